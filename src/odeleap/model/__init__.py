@@ -1,0 +1,1 @@
+"""The frozen symbolic model, and the readers that make one."""

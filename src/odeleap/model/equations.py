@@ -1,0 +1,76 @@
+"""What every reader produces, and all that the layers below know of a model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from odeleap.model.formulas import Formula
+
+
+@dataclass(frozen=True)
+class State:
+    """A value that reactions, a rate rule or events change.
+
+    `initial` is read at time 0, where the name of another state means its starting value.
+    A concentration in a compartment that changes size has a `volume`. The solver then integrates the amount,
+    the state times `volume`, and `rate` is the rate of that amount.
+    """
+
+    name: str
+    initial: Formula
+    rate: Formula
+    volume: Formula | None = None
+    label: str = ""
+    units: str = ""
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A value that a user can set. Its default may read other parameters, but neither states nor time."""
+
+    name: str
+    default: Formula
+    kind: Literal["constant", "species", "compartment"] = "constant"
+    label: str = ""
+    units: str = ""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A value computed from others: an assignment rule, a reaction's rate, `[S]` or `amount(S)`."""
+
+    name: str
+    formula: Formula
+    kind: Literal["assignment", "reaction", "view"] = "assignment"
+    label: str = ""
+    units: str = ""
+
+
+@dataclass(frozen=True)
+class Event:
+    """Assignments to states, made at the moment when `trigger` turns true."""
+
+    name: str
+    trigger: Formula
+    assignments: tuple[tuple[str, Formula], ...]
+    priority: Formula | None = None
+    true_before_start: bool = True
+    persistent: bool = True
+    values_from_trigger_time: bool = True
+
+
+@dataclass(frozen=True)
+class Equations:
+    """A whole model. Names are unique, every symbol is one of them or `TIME`, and no definition is circular."""
+
+    name: str
+    states: tuple[State, ...]
+    parameters: tuple[Parameter, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    events: tuple[Event, ...] = ()
+    time_units: str = ""
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns of a state array: the states, then for each event whether its trigger was last true."""
+        return (*(state.name for state in self.states), *(f"triggered({event.name})" for event in self.events))
