@@ -5,6 +5,7 @@ means floating-point arithmetic. So formulas are built only by the functions her
 Truth values are the numbers 0 and 1, and any number other than 0 is true.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
 
 import sympy
@@ -29,11 +30,11 @@ def number(value: float) -> Formula:
 
 
 def add(*terms: Formula) -> Formula:
-    return sympy.Add(*terms, evaluate=False)
+    return _chain(sympy.Add, terms, empty=0)
 
 
 def multiply(*factors: Formula) -> Formula:
-    return sympy.Mul(*factors, evaluate=False)
+    return _chain(sympy.Mul, factors, empty=1)
 
 
 def negate(formula: Formula) -> Formula:
@@ -42,7 +43,7 @@ def negate(formula: Formula) -> Formula:
 
 def apply(operator: str, *operands: Formula) -> Formula:
     """Apply one of the operators in `ARITY`. `select` takes a condition, its value if true, and the other."""
-    return _FUNCTIONS[operator](*operands)
+    return _node(_FUNCTIONS[operator], operands)
 
 
 def operator_of(formula: Formula) -> str:
@@ -54,3 +55,37 @@ def operator_of(formula: Formula) -> str:
     if formula.is_Add:
         return "add"
     return "multiply" if formula.is_Mul else formula.func.__name__
+
+
+def walk(formulas: Iterable[Formula]) -> Iterator[Formula]:
+    """Yield every node once, operands first. Formulas share nodes and can be deep, so this never recurses."""
+    seen: set[int] = set()
+    pending = [(formula, False) for formula in reversed(list(formulas))]
+    while pending:
+        node, expanded = pending.pop()
+        if expanded:
+            yield node
+        elif id(node) not in seen:
+            seen.add(id(node))
+            pending.append((node, True))
+            pending.extend([(operand, False) for operand in reversed(node.args)])
+
+
+def names_in(*formulas: Formula) -> list[str]:
+    """Return the names that the formulas read, in order of appearance. `TIME.name` may be one."""
+    return list(dict.fromkeys(node.name for node in walk(formulas) if node.is_Symbol))
+
+
+def _chain(kind: Any, operands: tuple[Formula, ...], empty: float) -> Formula:
+    if len(operands) < 2:
+        return operands[0] if operands else number(empty)
+    node = _node(kind, operands)
+    node.is_commutative = True
+    return node
+
+
+def _node(kind: Any, operands: tuple[Formula, ...]) -> Formula:
+    # SymPy's own constructors look in a cache, which compares whole trees recursively.
+    node = sympy.Basic.__new__(kind, *operands)
+    hash(node)  # remembered by the node, so hashing a deep formula later does not recurse either
+    return node

@@ -1,0 +1,41 @@
+"""Antimony text to SBML text.
+
+libAntimony keeps global state, crashes on deep formulas and expands modules without bound. In a process of
+its own, none of that can reach the caller.
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from odeleap.errors import ModelError
+
+SECONDS = 20
+
+_REJECTED = 65
+_TRANSLATOR = f"""
+import sys, antimony
+loaded = antimony.loadAntimonyString(sys.stdin.read() + "\\n") >= 0
+sbml = loaded and antimony.getSBMLString(antimony.getMainModuleName())
+print(sbml or antimony.getLastError())
+sys.exit(0 if sbml else {_REJECTED})
+"""
+
+
+def antimony_to_sbml(text: str, name: str, folder: Path) -> str:
+    """Translate a model. Files that it imports are looked for in `folder`."""
+    command = [sys.executable, "-P", "-X", "utf8", "-c", _TRANSLATOR]  # -P: import no Python from that folder
+    try:
+        result = subprocess.run(
+            command, input=text, capture_output=True, encoding="utf-8", errors="replace", cwd=folder, timeout=SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise ModelError(f"{name} is past the limit of {SECONDS} s for reading Antimony. Give it as SBML.") from None
+    if result.returncode == _REJECTED:
+        raise ModelError(f"{name} is neither SBML nor valid Antimony. {' '.join(result.stdout.split()):.500}")
+    if result.returncode:
+        cause = (
+            result.stderr.strip().rpartition("\n")[2] or "Look for very deep nesting, or a file that imports itself."
+        )
+        raise ModelError(f"The Antimony library failed on {name}. {cause}")
+    return result.stdout

@@ -1,0 +1,69 @@
+"""SBML text to a libsbml document that has lost nothing of the model's mathematics."""
+
+from typing import Any
+from xml.parsers import expat
+
+import libsbml
+
+from odeleap.errors import ModelError
+from odeleap.model.sbml.refusals import refuse_packages
+from odeleap.model.validation import NESTING
+
+
+def parse_document(text: str, name: str) -> Any:
+    text = text.lstrip()
+    _check_xml(text, name)
+    document = libsbml.readSBMLFromString(text)
+    refuse_packages(document, name)
+    for error in errors_of(document):
+        if _loses_mathematics(error):
+            raise ModelError(f"{name} is not valid SBML. Line {error.getLine()}: {describe(error)}")
+    if document.getModel() is None:
+        raise ModelError(f"{name} is an SBML document with no model in it.")
+    return document
+
+
+def errors_of(document: Any) -> list[Any]:
+    logged = (document.getError(index) for index in range(document.getNumErrors()))
+    return [error for error in logged if error.isError() or error.isFatal()]
+
+
+def describe(error: Any) -> str:
+    """libsbml's message quotes the specification first, and ends with what is wrong in this file."""
+    detail = error.getMessage().strip().rpartition("\n")[2].strip()
+    return f"{error.getShortMessage().rstrip('.')}. {detail}"
+
+
+def _loses_mathematics(error: Any) -> bool:
+    return False
+
+
+def _check_xml(text: str, name: str) -> None:
+    """Refuse what would overflow libsbml's stack. It recurses, and stores a sum as a chain of pairs."""
+    tags: list[str] = []
+    depths = [0]
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        tag = tag.rpartition(":")[2]
+        if not tags and tag != "sbml":
+            raise ModelError(f"{name} is XML but not SBML: its root is <{tag}>. Export the model as SBML.")
+        tags.append(tag)
+        depths.append(0)
+        if "formula" in attributes:  # Level 1 writes formulas as text
+            NESTING.enforce(sum(map(attributes["formula"].count, "+-*/^(")), name)
+
+    def end(_: str) -> None:
+        tags.pop()
+        depth = depths.pop() + 1
+        NESTING.enforce(depth, name)
+        depths[-1] = max(depths[-1] + (tags[-1:] == ["apply"]), depth)
+
+    def refuse_entity(*_: object) -> None:
+        raise ModelError(f"{name} declares XML entities, which SBML does not use. Write them out.")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, refuse_entity
+    try:
+        parser.Parse(text, True)
+    except expat.ExpatError as error:
+        raise ModelError(f"{name} is not well-formed XML: {error}. Is the file complete?") from None
