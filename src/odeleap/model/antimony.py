@@ -10,13 +10,14 @@ from pathlib import Path
 
 from odeleap.errors import ModelError
 
-SECONDS = 20
+SECONDS = 10
+CHARACTERS_PER_EXTRA_SECOND = 5_000
 
 _REJECTED = 65
 _TRANSLATOR = f"""
 import sys, antimony
 loaded = antimony.loadAntimonyString(sys.stdin.read() + "\\n") >= 0
-sbml = loaded and antimony.getSBMLString(antimony.getMainModuleName())
+sbml = loaded and antimony.getCompSBMLString(antimony.getMainModuleName())
 print(sbml or antimony.getLastError())
 sys.exit(0 if sbml else {_REJECTED})
 """
@@ -25,12 +26,13 @@ sys.exit(0 if sbml else {_REJECTED})
 def antimony_to_sbml(text: str, name: str, folder: Path) -> str:
     """Translate a model. Files that it imports are looked for in `folder`."""
     command = [sys.executable, "-P", "-X", "utf8", "-c", _TRANSLATOR]  # -P: import no Python from that folder
+    seconds = SECONDS + len(text) // CHARACTERS_PER_EXTRA_SECOND
     try:
         result = subprocess.run(
-            command, input=text, capture_output=True, encoding="utf-8", errors="replace", cwd=folder, timeout=SECONDS
+            command, input=text, capture_output=True, encoding="utf-8", errors="replace", cwd=folder, timeout=seconds
         )
     except subprocess.TimeoutExpired:
-        raise ModelError(f"{name} is past the limit of {SECONDS} s for reading Antimony. Give it as SBML.") from None
+        raise ModelError(f"{name} is past the limit of {seconds} s for reading Antimony. Give it as SBML.") from None
     if result.returncode == _REJECTED:
         raise ModelError(f"{name} is neither SBML nor valid Antimony. {' '.join(result.stdout.split()):.500}")
     if result.returncode:

@@ -28,6 +28,7 @@ def to_data(equations: Equations) -> dict[str, Any]:
     ]
     table: dict[tuple[Any, ...], int] = {}
     row_of: dict[int, int] = {}
+    row: tuple[Any, ...]
     for node in walk(formulas):
         operator = operator_of(node)
         if operator == "symbol":

@@ -16,7 +16,7 @@ class Limit:
     most: int
     of_what: str
 
-    def enforce(self, amount: int, subject: str) -> None:
+    def enforce(self, amount: float, subject: str) -> None:
         if amount > self.most:
             raise ModelError(f"{subject} is past the limit of {self.most:,} {self.of_what}. Reduce or split the model.")
 
@@ -24,7 +24,7 @@ class Limit:
 FILE_SIZE = Limit(50_000_000, "bytes")
 STATES = Limit(5_000, "states")
 OPERATIONS = Limit(1_000_000, "operations in formulas, with functions expanded")
-NESTING = Limit(2_000, "levels of nesting (each term of a sum or product is one)")
+NESTING = Limit(2_000, "levels of nesting (five terms of a sum or product count as one)")
 CALL_DEPTH = Limit(50, "levels of functions or submodels within each other")
 FLATTENED_ELEMENTS = Limit(50_000, "elements, with submodels expanded")
 

@@ -19,6 +19,8 @@ from odeleap.model.validation import dynamic_formulas, validated
 def build_equations(model: Any, name: str) -> Equations:
     maths, units = MathReader(model, name), Units(model)
     quantities = read_quantities(model, maths, units)
+    if not quantities.values and not quantities.rules:
+        raise ModelError(f"{name} defines nothing to simulate: it has no species, parameters or reactions.")
     events = read_events(model, maths, quantities)
     values = quantities.values.values()
     free = [one for one in values if one.assignment is None]
@@ -48,7 +50,7 @@ def build_equations(model: Any, name: str) -> Equations:
         for target, element in maths.rates_asked.items()
     ]
     equations = validated(Equations(name, tuple(states.values()), tuple(parameters), tuple(rules), events, units.time))
-    if unset := [one.name for one in free if one.initial is None]:
+    if unset := [one.name for one in free if one.initial is None] + quantities.lawless_reactions:
         _refuse_if_needed(unset, equations, start_reads)
     return equations
 
@@ -100,5 +102,5 @@ def _refuse_if_needed(unset: list[str], equations: Equations, start_reads: dict[
     if missing := [name for name in unset if name in needed]:
         raise ModelError(
             f"{equations.name} gives no value to {', '.join(map(repr, missing[:10]))}, which its dynamics need. "
-            "Set a value in the model."
+            "Each parameter needs a value, and each reaction a kinetic law."
         )

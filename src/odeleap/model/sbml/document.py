@@ -1,5 +1,6 @@
 """SBML text to a libsbml document that has lost nothing of the model's mathematics."""
 
+import re
 from typing import Any
 from xml.parsers import expat
 
@@ -8,6 +9,31 @@ import libsbml
 from odeleap.errors import ModelError
 from odeleap.model.sbml.refusals import refuse_packages
 from odeleap.model.validation import NESTING
+
+# Sound models often break these rules. After any other error libsbml may have dropped something that matters.
+_HARMLESS_ERRORS = {
+    libsbml.NotUTF8,
+    libsbml.MissingXMLEncoding,
+    libsbml.MissingModel,
+    libsbml.IncorrectOrderInModel,
+    libsbml.IncorrectOrderInReaction,
+    libsbml.IncorrectOrderInKineticLaw,
+    libsbml.IncorrectOrderInEvent,
+    libsbml.EmptyListElement,
+    libsbml.EmptyListInReaction,
+    libsbml.EmptyListInKineticLaw,
+    libsbml.EmptyListOfUnits,
+    libsbml.InvalidSBOTermSyntax,
+    libsbml.InvalidMetaidSyntax,
+    libsbml.InvalidUnitIdSyntax,
+    libsbml.InvalidUnitKind,
+    *range(10400, 10500),  # annotations
+    *range(10800, 10900),  # notes
+}
+_HARMLESS_DETAIL = re.compile(
+    r"[Pp]ackage '?(layout|render)|'(sboTerm|metaid|name)'|required attribute '(constant|reversible|fast)' is missing"
+)
+_TERM_DEPTH = 0.2  # the stack that one more term of a sum takes in libsbml, beside one more level of XML
 
 
 def parse_document(text: str, name: str) -> Any:
@@ -35,13 +61,15 @@ def describe(error: Any) -> str:
 
 
 def _loses_mathematics(error: Any) -> bool:
-    return False
+    if error.getPackage() not in ("core", "comp", ""):
+        return False
+    return error.getErrorId() not in _HARMLESS_ERRORS and not _HARMLESS_DETAIL.search(describe(error))
 
 
 def _check_xml(text: str, name: str) -> None:
     """Refuse what would overflow libsbml's stack. It recurses, and stores a sum as a chain of pairs."""
     tags: list[str] = []
-    depths = [0]
+    depths = [0.0]
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
@@ -56,7 +84,7 @@ def _check_xml(text: str, name: str) -> None:
         tags.pop()
         depth = depths.pop() + 1
         NESTING.enforce(depth, name)
-        depths[-1] = max(depths[-1] + (tags[-1:] == ["apply"]), depth)
+        depths[-1] = max(depths[-1] + (_TERM_DEPTH if tags[-1:] == ["apply"] else 0), depth)
 
     def refuse_entity(*_: object) -> None:
         raise ModelError(f"{name} declares XML entities, which SBML does not use. Write them out.")

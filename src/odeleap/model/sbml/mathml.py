@@ -108,15 +108,14 @@ class MathReader:
             else:
                 build, fewest, most = OPERATORS.get(step.kind) or self._special_operator(step, element)
                 if not fewest <= step.operand_count <= most:
-                    raise ModelError(
-                        f"{self.name}: {element} gives '{step.name}' the wrong number of operands ({step.operand_count})."
-                    )
+                    raise ModelError(f"{self.name}: {element} gives '{step.name}' the wrong number of operands.")
                 first = len(stack) - step.operand_count
                 stack[first:] = [build(*stack[first:])]
         return stack[0]
 
     def _special_operator(self, step: _Step, element: str) -> Operator:
         def call(*operands: Formula) -> Formula:
+            function = self._functions[step.name]
             return self._evaluate(function.steps, dict(zip(function.arguments, operands, strict=True)), element)
 
         def rate_of(operand: Formula) -> Formula:
@@ -131,13 +130,13 @@ class MathReader:
 
         match step.kind:
             case libsbml.AST_FUNCTION:
-                function = self._functions[step.name]
-                return Operator(call, len(function.arguments), len(function.arguments))
+                count = len(self._functions[step.name].arguments)
+                return Operator(call, count, count)
             case libsbml.AST_FUNCTION_RATE_OF:
                 return Operator(rate_of)
             case libsbml.AST_FUNCTION_DELAY:
                 return Operator(delay, 2, 2)
-        if libsbml.AST_DISTRIB_FUNCTION_UNIFORM <= step.kind <= libsbml.AST_DISTRIB_FUNCTION_RAYLEIGH:
+        if libsbml.AST_DISTRIB_FUNCTION_NORMAL <= step.kind <= libsbml.AST_DISTRIB_FUNCTION_RAYLEIGH:
             raise unsupported(
                 self.name, f"the random draw '{step.name}'", element, "Make it a parameter, set per cell."
             )

@@ -1,5 +1,6 @@
 """A model's named values, and what its rules and reactions say about each."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -37,6 +38,7 @@ class Quantities:
     model_name: str
     values: dict[str, Quantity] = field(default_factory=dict)
     rules: list[Rule] = field(default_factory=list)
+    lawless_reactions: list[str] = field(default_factory=list)
 
     def add(self, quantity: Quantity) -> None:
         if self.values.setdefault(quantity.name, quantity) is not quantity:
@@ -126,9 +128,10 @@ def _add_rate(quantities: Quantities, reaction: Any, maths: MathReader, units: U
         quantities.add(quantity)
         local[parameter.getId()] = symbol(quantity.name)
     rate = maths.read(law, f"reaction '{name}'", local)
-    quantities.rules.append(
-        Rule(name, number(0) if rate is None else rate, "reaction", _label(reaction), units.reaction)
-    )
+    if rate is None:
+        quantities.lawless_reactions.append(name)
+        rate = number(math.nan)
+    quantities.rules.append(Rule(name, rate, "reaction", _label(reaction), units.reaction))
 
 
 def _add_fluxes(quantities: Quantities, reaction: Any, maths: MathReader, targets: set[str]) -> None:
@@ -185,6 +188,11 @@ def _add_rules(quantities: Quantities, model: Any, maths: MathReader) -> None:
             quantity = quantities.find(name, "a rule")
             if quantity.assignment is not None or quantity.rate_rule is not None:
                 raise ModelError(f"{quantities.model_name} has two rules for '{name}'. Remove one.")
+            if rule.isRate() and quantity.fluxes and not quantity.is_boundary:
+                raise ModelError(
+                    f"{quantities.model_name}: both reactions and a rate rule change '{name}'. "
+                    "Remove the rule, or make it a boundary species."
+                )
             if rule.isRate():
                 quantity.rate_rule = formula
             else:
