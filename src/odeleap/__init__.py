@@ -1,0 +1,50 @@
+"""Verified LSTM steppers and a SIMD batch solver for ODE models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from odeleap.errors import (
+    FileFormatError,
+    InputError,
+    ModelError,
+    OdeleapError,
+    SolverError,
+    TrainingError,
+    UnsupportedModelError,
+)
+
+if TYPE_CHECKING:
+    from odeleap.kernels.status import Status as Status
+    from odeleap.solver.model import Model as Model
+    from odeleap.solver.solver import Solver as Solver
+    from odeleap.solver.threads import set_num_threads as set_num_threads
+
+# Each name is imported on first use, so that `odeleap --help` is quick and stepping never loads PyTorch.
+_HOMES = {
+    "Model": "solver.model",
+    "Solver": "solver.solver",
+    "Status": "kernels.status",
+    "set_num_threads": "solver.threads",
+}
+
+__all__ = [
+    "FileFormatError",
+    "InputError",
+    "ModelError",
+    "OdeleapError",
+    "SolverError",
+    "TrainingError",
+    "UnsupportedModelError",
+    *_HOMES,
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"odeleap has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"odeleap.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Printers of the graph: LLVM vector code, compiled in this process, and C."""

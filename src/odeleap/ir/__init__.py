@@ -1,0 +1,1 @@
+"""A small graph of arithmetic, loads, stores and loops, built by running Python functions."""

@@ -1,0 +1,121 @@
+"""The frame of every stepping kernel: its arguments, and the packing of waiting cells into full groups of lanes.
+
+A step is a chain of such kernels. Each takes the cells whose status is PENDING, and leaves those it cannot
+finish for the next: the network, then an explicit method, then a stiff one.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from odeleap.ir.tracing import (
+    Array,
+    Variable,
+    array_argument,
+    leave_if,
+    loop,
+    read_rows,
+    repeat,
+    scalar_argument,
+    scratch,
+    write_rows,
+)
+from odeleap.ir.values import (
+    INDEX,
+    Kind,
+    Type,
+    Value,
+    constant,
+    convert,
+    equal,
+    lane_count,
+    lane_numbers,
+    lane_of,
+    minimum,
+    select,
+    to_real,
+)
+from odeleap.kernels.status import PENDING, Status
+
+# What a kernel writes into `notes`: how many cells it left without success, then whatever else it has to tell.
+UNFINISHED, DETAILS = 0, 1
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a caller passes."""
+
+    varied: tuple[str, ...]  # the parameters in the caller's array; the others are compiled in
+    states: Kind
+    parameters: Kind = "f64"
+
+
+@dataclass(frozen=True)
+class Group:
+    rows: Value
+    size: Value  # the number of lanes that hold distinct cells
+
+
+class ParameterArguments:
+    """Parameter k of cell c is parameters[c * cell_stride + k * parameter_stride]."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._names = layout.varied
+        self._array = array_argument("parameters", layout.parameters)
+        self._cell_stride = scalar_argument("cell_stride", "i32")
+        self._parameter_stride = scalar_argument("parameter_stride", "i32")
+
+    def read(self, rows: Value) -> dict[str, Value]:
+        first = rows * self._cell_stride
+        return {name: to_real(self._array[first + self._parameter_stride * k]) for k, name in enumerate(self._names)}
+
+
+class Batch:
+    """The states are row-major, and change in place."""
+
+    def __init__(self, layout: Layout, columns: int) -> None:
+        self._columns = columns
+        self._cells = scalar_argument("cells", "i32")
+        self._states = array_argument("states", layout.states)
+        self.parameters = ParameterArguments(layout)
+        self.t, self.dt = scalar_argument("t", "f64"), scalar_argument("dt", "f64")
+        self._status = array_argument("status", "i8")
+        self.notes = array_argument("notes", "f64")
+        self._unfinished = Variable(0, INDEX)
+
+    def groups(self) -> Iterator[Group]:
+        queue, cursor = scratch(1, INDEX, per_lane=True), Variable(0, INDEX)
+        with repeat():
+            filled = Variable(0, INDEX)
+            with repeat():
+                leave_if((cursor.value >= self._cells) | equal(filled.value, lane_count()))
+                queue[filled.value] = cursor.value
+                filled.value += _count(equal(self._status[cursor.value], PENDING))
+                cursor.value += 1
+            leave_if(equal(filled.value, 0))
+            # Spare lanes repeat the last cell, so they never run longer than the others.
+            yield Group(queue[minimum(lane_numbers(), filled.value - 1)], filled.value)
+        self.notes[UNFINISHED] = convert(self._unfinished.value, "f64")
+
+    def read_states(self, group: Group) -> Array:
+        return read_rows(self._states, group.rows, self._columns)
+
+    def finish(self, group: Group, outcome: Value, columns: Array) -> None:
+        """Record each lane's outcome, and write the new states of those that succeeded."""
+        outcome = convert(outcome, "i32")
+        succeeded = equal(outcome, Status.SOLVED) | equal(outcome, Status.LEAPED)
+        write_rows(self._states, select(succeeded, group.rows, -1), columns)
+        misses = _count(~succeeded)
+        for lane in loop(0, group.size):
+            self._status[lane_of(group.rows, lane)] = convert(lane_of(outcome, lane), "i8")
+            self._unfinished.value += lane_of(misses, lane)
+
+
+def _count(condition: Value) -> Value:
+    return select(condition, constant(1, INDEX), 0)
+
+
+def column_array(values: Sequence[Value], kind: Kind) -> Array:
+    array = scratch(len(values), Type(kind, varying=True))
+    for k, value in enumerate(values):
+        array[k] = convert(value, kind)
+    return array

@@ -1,0 +1,33 @@
+"""What happened to a cell in one step."""
+
+from enum import IntEnum
+
+PENDING = -1  # no kernel has taken the cell yet; never seen by a caller
+
+
+class Status(IntEnum):
+    """`SOLVED` and `LEAPED` are successes. With any other status the cell keeps its state."""
+
+    SOLVED = 0
+    LEAPED = 1
+    NOT_FINITE = 2
+    STEP_TOO_SMALL = 3
+    TOO_MANY_STEPS = 4
+    ENDLESS_EVENTS = 5
+
+    @property
+    def explanation(self) -> str:
+        return _EXPLANATIONS[self]
+
+
+_EXPLANATIONS = {
+    Status.SOLVED: "The solver took the step.",
+    Status.LEAPED: "The network took the step.",
+    Status.NOT_FINITE: "A state or a parameter is NaN, or a state is infinite or too large for its array. "
+    "Check the values passed in; with a fixed step, make the step smaller.",
+    Status.STEP_TOO_SMALL: "The solution blows up there, or a rate is NaN or infinite. "
+    "Check the parameters, and look for a division by zero or the root of a negative number.",
+    Status.TOO_MANY_STEPS: "The solver ran out of steps: the solution oscillates very fast or chatters at a switch. "
+    "Use a shorter dt, a looser rtol or a larger max_steps.",
+    Status.ENDLESS_EVENTS: "Events keep triggering one another at one instant. Check their triggers.",
+}

@@ -1,0 +1,1 @@
+"""Arrays in and out, threads, the kernel cache, and the batch solver."""

@@ -1,0 +1,114 @@
+"""Compiled kernels, kept in memory and on disk. The disk is only ever a shortcut: any fault there means compiling."""
+
+import hashlib
+import json
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, Protocol
+
+import llvmlite
+import numpy as np
+import platformdirs
+
+from odeleap.backends.native import MachineCode, compile_program, host, load
+from odeleap.errors import InputError
+from odeleap.ir.program import ALIGNMENT, Program
+from odeleap.ir.values import DTYPES, Kind
+from odeleap.storage import replacing
+
+_MOST_FILES = 4000
+_DIGEST_BYTES = 32
+_thread = threading.local()
+
+
+class Recipe(Protocol):
+    """A frozen description of a kernel. Its `repr` says everything that the code depends on, apart from the model."""
+
+    @property
+    def real(self) -> Kind: ...
+
+    @property
+    def vectors(self) -> int: ...
+
+    def trace(self, equations: Any) -> Program: ...
+
+
+@dataclass(frozen=True)
+class Kernel:
+    function: Callable[..., None]
+    scratch_bytes: int
+
+    def __call__(self, *arguments: float) -> None:
+        if getattr(_thread, "size", -1) < self.scratch_bytes:
+            _thread.size, _thread.memory = self.scratch_bytes, np.empty(self.scratch_bytes + ALIGNMENT, np.uint8)
+            _thread.address = -(-_thread.memory.ctypes.data // ALIGNMENT) * ALIGNMENT
+        self.function(*arguments, _thread.address)
+
+
+def kernel_for(recipe: Recipe, equations: Any = None, model_digest: str = "") -> Kernel:
+    """Return the kernel, compiling it only if neither cache has it."""
+    identity = repr((_source_digest(), llvmlite.__version__, host(), model_digest, recipe))
+    slot = _slot(hashlib.sha256(identity.encode()).hexdigest())
+    if slot.kernel is None:
+        code = _read(slot.key)
+        if code is None:
+            lanes = recipe.vectors * host().register_bits // (8 * np.dtype(DTYPES[recipe.real]).itemsize)
+            code = compile_program(recipe.trace(equations), lanes, host())
+            _write(slot.key, code)
+        slot.kernel = Kernel(load(code), code.scratch_bytes)
+    return slot.kernel
+
+
+@dataclass
+class _Slot:
+    key: str
+    kernel: Kernel | None = None
+
+
+_slot = lru_cache(maxsize=256)(_Slot)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("ODELEAP_CACHE_DIR") or platformdirs.user_cache_dir("odeleap"))
+
+
+@cache
+def _source_digest() -> str:
+    package = Path(__file__).parents[1]
+    files = sorted(path for layer in ("ir", "kernels", "backends") for path in (package / layer).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
+def _checksum(key: str, body: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + body).digest()
+
+
+def _read(key: str) -> MachineCode | None:
+    try:
+        stored = (cache_folder() / f"{key}.kernel").read_bytes()
+    except OSError:
+        return None
+    body = stored[_DIGEST_BYTES:]
+    if stored[:_DIGEST_BYTES] != _checksum(key, body):
+        return None
+    header, _, object_file = body.partition(b"\n")
+    entry, arguments, scratch_bytes = json.loads(header)
+    return MachineCode(object_file, entry, tuple(arguments), scratch_bytes)
+
+
+def _write(key: str, code: MachineCode) -> None:
+    body = json.dumps([code.entry, code.arguments, code.scratch_bytes]).encode() + b"\n" + code.object_file
+    folder = cache_folder()
+    with suppress(OSError, InputError):
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with replacing(folder / f"{key}.kernel") as partial:
+            partial.write_bytes(_checksum(key, body) + body)
+        names = [name for name in os.listdir(folder) if name.endswith(".kernel")]
+        if len(names) > _MOST_FILES:
+            for path in sorted((folder / name for name in names), key=os.path.getmtime)[: _MOST_FILES // 2]:
+                path.unlink()

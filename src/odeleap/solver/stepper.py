@@ -1,0 +1,146 @@
+"""What the solver and the surrogate share: `step` and `simulate`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import numpy.typing as npt
+
+from odeleap.errors import SolverError
+from odeleap.kernels.batch import Layout
+from odeleap.kernels.status import Status
+from odeleap.solver.arguments import (
+    KINDS,
+    Floats,
+    Statuses,
+    Values,
+    as_mapping,
+    as_number,
+    as_states,
+    is_direct,
+    per_cell,
+    require_output,
+)
+from odeleap.solver.chain import Chain, Link
+from odeleap.solver.model import Model
+from odeleap.solver.simulation import Schedule, Simulation
+
+if TYPE_CHECKING:
+    import xarray
+
+
+class Stepper(ABC):
+    """Advances a batch of cells. It keeps nothing about them between calls, and can be shared among threads."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._chains: dict[tuple[Any, ...], Chain] = {}
+
+    @abstractmethod
+    def links(self, layout: Layout) -> list[Link]:
+        """The kernels that a step runs, in order."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_chains": {}}  # another process compiles for its own processor
+
+    def step(
+        self,
+        states: npt.ArrayLike,
+        dt: float,
+        parameters: Values | None = None,
+        t: float = 0.0,
+        out: Floats | None = None,
+        status: Statuses | None = None,
+    ) -> Floats:
+        """Advance each row of `states` from t to t + dt. `out` may be `states` itself.
+
+        `status` receives a `Status` for each cell. Without it, a failed cell raises `SolverError`.
+        """
+        given = as_states(states, len(self.model.states))
+        dt, t, parameters = as_number(dt, "dt", lowest=0), as_number(t, "t"), as_mapping(parameters, "parameters")
+        key = (given.dtype, *parameters)
+        chain = self._chains.get(key) or self._new_chain(key)
+        arrays = per_cell(parameters, chain.layout.varied, len(given))
+        if out is not None:
+            require_output(out, "out", given.shape, given.dtype)
+            arrays = [array.copy() if np.may_share_memory(array, out) else array for array in arrays]
+        if status is not None:
+            require_output(status, "status", (len(given),), np.int8)
+
+        result = out if out is not None and is_direct(out) else np.empty(given.shape, given.dtype)
+        if result is not given:
+            np.copyto(result, given)
+        outcomes = status if status is not None and is_direct(status) else np.empty(len(given), np.int8)
+        failures = chain.run(result, arrays, t, dt, outcomes)
+        if out is not None and out is not result:
+            np.copyto(out, result)
+        if status is None and failures:
+            raise self._failure(chain, result, arrays, t, dt, outcomes)
+        if status is not None and status is not outcomes:
+            np.copyto(status, outcomes)
+        return result if out is None else out
+
+    def simulate(
+        self,
+        times: npt.ArrayLike,
+        parameters: Values | None = None,
+        initial: Values | None = None,
+        schedule: Schedule | None = None,
+        variables: Sequence[str] | None = None,
+        *,
+        dtype: npt.DTypeLike = np.float64,
+        status: Statuses | None = None,
+    ) -> "xarray.DataArray":
+        """Run from `times[0]`, and return the variables with dimensions (cell, time, variable).
+
+        `schedule` is {time: {name: value}}, and sets parameters or states; a value may be a function of the old one.
+        With `status`, a failed cell gets its reason there and NaN from then on, and raises nothing.
+        """
+        import xarray
+
+        simulation = Simulation(self.model, times, parameters, initial, schedule, variables, dtype)
+        runs = np.empty((simulation.cells, len(simulation.times), len(simulation.variables)), dtype)
+        for k, values in enumerate(simulation.samples(self.step, status)):
+            runs[:, k] = values
+        coordinates = {"time": simulation.times, "variable": list(simulation.variables)}
+        return xarray.DataArray(runs, coordinates, dims=("cell", "time", "variable"), name=self.model.name)
+
+    def _new_chain(self, key: tuple[Any, ...]) -> Chain:
+        layout = Layout(self.model.parameter_order(key[1:]), KINDS[key[0]])
+        chain = self._chains[key] = Chain(self.model, layout, self.links(layout))
+        return chain
+
+    def _failure(
+        self, chain: Chain, states: Floats, arrays: list[Floats], t: float, dt: float, outcomes: Statuses
+    ) -> SolverError:
+        """Run the first failed cell again, alone, to learn where it stopped."""
+        failed = np.flatnonzero(outcomes > Status.LEAPED)
+        cell = failed[0]
+        own = [array[cell] if array.ndim else array for array in arrays]
+        chain.run(states[[cell]], own, t, dt, np.empty(1, np.int8))
+        stopped, reached = chain.details[0], states[[cell]].astype(np.float64)
+        size = len(self.model.equations.states)
+        if np.isfinite(reached).all():
+            reached[0, :size] = chain.details[1 : 1 + size]
+        parameters = dict(zip(chain.layout.varied, own, strict=True))
+        culprit = _culprit(self.model, reached, parameters, stopped)
+        others = f" So did {len(failed) - 1} more." if len(failed) > 1 else ""
+        return SolverError(
+            f"{self.model.name}: cell {cell} failed at t={stopped:.6g}, where {culprit}.{others} "
+            f"{Status(outcomes[cell]).explanation}"
+        )
+
+
+def _culprit(model: Model, row: Floats, parameters: dict[str, Floats], t: float) -> str:
+    for name, value in parameters.items():
+        if np.isnan(value):
+            return f"the parameter {name!r} is NaN"
+    rates = model.rates(row, parameters, t)[0]
+    values = row[0, : len(rates)]
+    if not len(rates):
+        return "the model has no states"
+    with np.errstate(all="ignore"):
+        pace = np.where(values == 0, 0, np.abs(rates / values))
+    worst = np.lexsort((np.nan_to_num(pace), ~np.isfinite(rates), ~np.isfinite(values)))[-1]
+    return f"the state {model.states[worst]!r} is {values[worst]:.6g} and its rate is {rates[worst]:.6g}"

@@ -1,0 +1,77 @@
+"""Sharing a batch of cells among threads, in chunks short enough for Ctrl-C to get in between."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from time import perf_counter
+
+from odeleap.errors import InputError
+
+LARGEST_CHUNK = 16_384
+_SMALLEST_CHUNK = 32  # a whole number of groups for every kernel
+_CHUNK_SECONDS = 0.1
+_WORTH_SHARING_SECONDS = 3e-4
+
+_threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def set_num_threads(count: int) -> None:
+    """Set how many threads one call may use. The default is one for each core. Results do not depend on it."""
+    global _threads
+    if not isinstance(count, int) or count < 1:
+        raise InputError(f"The number of threads must be a whole number from 1 up, not {count!r}.")
+    _threads = count
+
+
+def get_num_threads() -> int:
+    return _threads
+
+
+@cache
+def _pool(process: int, workers: int) -> ThreadPoolExecutor:
+    """One for each process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(workers, thread_name_prefix="odeleap")
+
+
+class Pacer:
+    """Runs one kind of work, and remembers how long a cell took in order to size the next chunks."""
+
+    def __init__(self) -> None:
+        self._seconds_per_cell = 1e-3
+
+    def run(self, work: Callable[[int, int], int], cells: int) -> int:
+        """Call `work(first, last)` on chunks that cover the cells, and return the sum of the results."""
+        if cells <= _SMALLEST_CHUNK:
+            return work(0, cells) if cells else 0
+        threads = _threads if cells * self._seconds_per_cell > _WORTH_SHARING_SECONDS else 1
+        lock, taken = threading.Lock(), 0
+
+        def drain() -> int:
+            nonlocal taken
+            total = 0
+            try:
+                while True:
+                    with lock:
+                        size = min(LARGEST_CHUNK, _CHUNK_SECONDS / self._seconds_per_cell, cells / threads)
+                        first, taken = taken, min(cells, taken - int(-size // _SMALLEST_CHUNK) * _SMALLEST_CHUNK)
+                        last = taken
+                    if first == last:
+                        return total
+                    started = perf_counter()
+                    total += work(first, last)
+                    self._seconds_per_cell = max(perf_counter() - started, 1e-7) / (last - first)
+            finally:
+                taken = cells  # after an error or Ctrl-C, the other threads take nothing more
+
+        if threads == 1:
+            return drain()
+        helpers = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(threads - 1)]
+        try:
+            total = drain()
+        finally:
+            # Nothing may still write to the caller's arrays when this returns.
+            running = [helper for helper in helpers if not helper.cancel()]
+            wait(running)
+        return total + sum(helper.result() for helper in running)
