@@ -70,6 +70,16 @@ CASES = {
         sbml(compartment(), species("S", 2), species("T", 2), rate("T", "0"), event("e", "time > 0.5", {"c": "4"})),
         {"S": 0.5, "T": 0.5},
     ),
+    "a concentration is set before its compartment is resized": (
+        sbml(
+            compartment(),
+            species("S", 1),
+            species("T", 1),
+            rate("T", "0"),
+            event("e", "time > 0.5", {"c": "4", "S": "2", "T": "2"}),
+        ),
+        {"S": 0.5, "T": 0.5},
+    ),
     "a local parameter shadows": (
         sbml(compartment(), species("S", 0), parameter("k", 1), reaction("r", [], ["S"], "k", {"k": 5})),
         {"S": 5, "k": 1, "r.k": 5},

@@ -38,6 +38,7 @@ def test_a_windows_file_is_read_by_content_from_any_path(tmp_path, text):
         (b"# only a comment", "defines nothing"),
         (b'<!DOCTYPE sbml [<!ENTITY a "b">]>' + sbml(*DECAY).encode(), "XML entities"),
         (sbml(*DECAY).replace("<times/>", "<product/>").encode(), "not valid SBML"),
+        (sbml(*DECAY).replace("<ci> x </ci>", "<cn> 3,5 </cn>").encode(), "3,5 ' is no number"),
         (sbml(*DECAY).replace("rateRule", "raterule").encode(), "not valid SBML"),
         (sbml(*DECAY).replace('value="2"', 'value="2,5"').encode(), "not valid SBML"),
     ],

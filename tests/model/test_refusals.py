@@ -72,6 +72,9 @@ INVALID = {
     "function 'g', which is not defined": sbml(X, rate("x", "g(x)")),
     "function 'f' calls itself": sbml(X, function("f", "lambda(a, f(a))"), rate("x", "f(x)")),
     "gives 'f' the wrong number of operands": sbml(X, function("f", "lambda(a, a)"), rate("x", "f(x, x)")),
+    "kinetic law of 'r' is empty": composed(
+        submodels(A="a"), {"a": body(*CELL, tag("reaction", tag("kineticLaw"), id="r", reversible=False, fast=False))}
+    ),
     "'a' includes itself": composed(submodels(A="a"), {"a": submodels(B="b"), "b": submodels(A="a")}),
     "model 'a', which is not defined": composed(submodels(A="a")),
     "file 'absent.xml', which is missing": composed(submodels(A="e"), externals={"e": "absent.xml"}),

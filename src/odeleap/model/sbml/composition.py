@@ -49,6 +49,7 @@ class _Survey:
                 size, document = 0, self._included(document, definition)
                 references = [definition.getModelRef() or document.getModel().getId()]
             else:
+                self._refuse_empty_laws(definition)
                 plugin = definition.getPlugin("comp")
                 size = 1 + definition.getListOfAllElements().getSize()
                 references = [submodel.getModelRef() for submodel in plugin.getListOfSubmodels()] if plugin else []
@@ -56,6 +57,12 @@ class _Survey:
             FLATTENED_ELEMENTS.enforce(size, self._name)
             self._sizes[key] = size
         return self._sizes[key]
+
+    def _refuse_empty_laws(self, model: Any) -> None:
+        """libsbml crashes when it converts the time units of one."""
+        for reaction in model.getListOfReactions():
+            if reaction.isSetKineticLaw() and not reaction.getKineticLaw().isSetMath():
+                raise ModelError(f"{self._name}: the kinetic law of '{reaction.getId()}' is empty. Give it a formula.")
 
     def _find(self, document: Any, reference: str) -> Any:
         if document.getModel().getId() == reference:

@@ -33,7 +33,8 @@ _HARMLESS_ERRORS = {
 _HARMLESS_DETAIL = re.compile(
     r"[Pp]ackage '?(layout|render)|'(sboTerm|metaid|name)'|required attribute '(constant|reversible|fast)' is missing"
 )
-_TERM_DEPTH = 0.2  # the stack that one more term of a sum takes in libsbml, beside one more level of XML
+_NUMBER = re.compile(r"\s*+[-+]?\d*+\.?\d*+([eE][-+]?\d+)?\s*")
+_TERM_DEPTH = 0.2  # libsbml stores a sum as a chain of pairs, each taking less stack than a level of XML
 
 
 def parse_document(text: str, name: str) -> Any:
@@ -67,7 +68,7 @@ def _loses_mathematics(error: Any) -> bool:
 
 
 def _check_xml(text: str, name: str) -> None:
-    """Refuse what would overflow libsbml's stack. It recurses, and stores a sum as a chain of pairs."""
+    """Refuse what libsbml would misread in silence, and what would overflow its stack as it recurses."""
     tags: list[str] = []
     depths = [0.0]
 
@@ -86,11 +87,18 @@ def _check_xml(text: str, name: str) -> None:
         NESTING.enforce(depth, name)
         depths[-1] = max(depths[-1] + (_TERM_DEPTH if tags[-1:] == ["apply"] else 0), depth)
 
+    def check_number(content: str) -> None:
+        if tags[-1] == "cn" and not _NUMBER.fullmatch(content):  # libsbml reads 3,5 as 3
+            raise ModelError(
+                f"{name} is not valid SBML. Line {parser.CurrentLineNumber}: {content!r:.40} is no number."
+            )
+
     def refuse_entity(*_: object) -> None:
         raise ModelError(f"{name} declares XML entities, which SBML does not use. Write them out.")
 
     parser = expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler, parser.EntityDeclHandler = start, end, refuse_entity
+    parser.CharacterDataHandler, parser.buffer_text = check_number, True
     try:
         parser.Parse(text, True)
     except expat.ExpatError as error:

@@ -36,7 +36,7 @@ def _read_event(event: Any, name: str, maths: MathReader, quantities: Quantities
     return Event(
         name,
         number(0) if condition is None else condition,
-        (*assignments, *_dilutions(dict(assignments), quantities)),
+        _with_dilutions(assignments, quantities),
         maths.read(event.getPriority(), element),
         true_before_start=trigger.getInitialValue() if has_options else True,
         persistent=trigger.getPersistent() if has_options else True,
@@ -44,12 +44,17 @@ def _read_event(event: Any, name: str, maths: MathReader, quantities: Quantities
     )
 
 
-def _dilutions(assigned: dict[str, Formula], quantities: Quantities) -> list[tuple[str, Formula]]:
-    """Resizing a compartment keeps amounts. The solver sees to that, except where a rate rule owns a concentration."""
-    resized = {name for name in assigned if quantities.values[name].kind == "compartment"}
-    return [
-        (one.name, divide(multiply(symbol(one.name), symbol(compartment)), assigned[compartment]))
-        for compartment in sorted(resized)
+def _with_dilutions(assignments: list[tuple[str, Formula]], quantities: Quantities) -> tuple[tuple[str, Formula], ...]:
+    """Resizing a compartment keeps amounts. The solver sees to that, except where a rate rule owns a concentration.
+
+    A concentration that the same event assigns is set first, at the old size.
+    """
+    assigned = dict(assignments)
+    diluted = {
+        one.name: divide(multiply(assigned.get(one.name, symbol(one.name)), symbol(compartment)), size)
+        for compartment, size in assignments
+        if quantities.values[compartment].kind == "compartment"
         for one in quantities.values.values()
-        if one.concentration_in == compartment and one.rate_rule is not None and one.name not in assigned
-    ]
+        if one.concentration_in == compartment and one.rate_rule is not None
+    }
+    return (*(one for one in assignments if one[0] not in diluted), *diluted.items())
