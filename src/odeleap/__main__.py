@@ -1,0 +1,3 @@
+from odeleap.cli import main
+
+main()

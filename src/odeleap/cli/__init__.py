@@ -1,0 +1,28 @@
+"""The command line: arguments and printing only.
+
+Each command imports what it needs when it runs, so that `--help` and mistakes in arguments answer at once.
+"""
+
+import sys
+
+import typer
+
+from odeleap.cli import inspect, simulate
+from odeleap.errors import OdeleapError
+
+app = typer.Typer(
+    help="Verified LSTM steppers and a SIMD batch solver for ODE models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(inspect.inspect)
+app.command()(simulate.simulate)
+
+
+def main() -> None:
+    try:
+        app()
+    except OdeleapError as error:
+        sys.exit(f"error: {error}")

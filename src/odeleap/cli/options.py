@@ -1,0 +1,68 @@
+"""Options that several commands share, and the reading of their text."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from odeleap.errors import InputError
+
+if TYPE_CHECKING:
+    from odeleap.solver.stepper import Stepper
+
+ModelSource = Annotated[
+    str, typer.Argument(metavar="MODEL", help="An SBML or Antimony file, or an example: egfr, cyanobacteria.")
+]
+StepperSource = Annotated[
+    str, typer.Argument(metavar="MODEL", help="An SBML or Antimony file, an example's name, or a .leap surrogate.")
+]
+Seed = Annotated[int, typer.Option(min=0, help="Seed of the random numbers.")]
+Rtol = Annotated[float | None, typer.Option(help="The solver's relative tolerance.  [default: 1e-6]")]
+
+
+def ranges_option(help: str) -> Any:
+    return typer.Option(metavar="NAME=LOW:HIGH[:log]", help=f"{help} Repeatable.")
+
+
+def named(texts: list[str] | None, example: str) -> dict[str, str]:
+    """Split each NAME=TEXT."""
+    pairs: dict[str, str] = {}
+    for text in texts or ():
+        name, equals, value = (part.strip() for part in text.partition("="))
+        if not (name and equals and value):
+            raise InputError(f"Cannot read {text!r}. Write it like {example}.")
+        if name in pairs:
+            raise InputError(f"{name} is given twice. Keep one.")
+        pairs[name] = value
+    return pairs
+
+
+def number(text: str, name: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise InputError(f"{text!r}, given for {name}, is not a number. Write it like 0.5 or 2e-3.") from None
+
+
+def parse_values(texts: list[str] | None) -> dict[str, float]:
+    return {name: number(text, name) for name, text in named(texts, "k1=0.5").items()}
+
+
+def parse_ranges(texts: list[str] | None) -> dict[str, Any]:
+    """NAME=LOW:HIGH, NAME=LOW:HIGH:log, or NAME=VALUE for one fixed value."""
+    ranges: dict[str, Any] = {}
+    for name, text in named(texts, "k1=0.5:2").items():
+        parts = [part.strip() for part in text.split(":")]
+        ends = [number(part, name) for part in parts[:2]]
+        ranges[name] = (*ends, *parts[2:]) if len(ends) == 2 else ends[0]
+    return ranges
+
+
+def load_stepper(source: str, rtol: float | None = None) -> "Stepper":
+    """A saved surrogate, or the solver of a model."""
+    import odeleap
+
+    if not source.lower().endswith(".leap"):
+        return odeleap.Solver(odeleap.Model.load(source), **({} if rtol is None else {"rtol": rtol}))
+    if rtol is not None:
+        raise InputError("A surrogate's accuracy was set by its training. Leave out --rtol, or pass the model.")
+    return odeleap.Surrogate.load(source)
