@@ -15,16 +15,20 @@ from odeleap.errors import (
 
 if TYPE_CHECKING:
     from odeleap.kernels.status import Status as Status
+    from odeleap.sampling.sweeps.sweep import sweep as sweep
     from odeleap.solver.model import Model as Model
+    from odeleap.solver.population import Population as Population
     from odeleap.solver.solver import Solver as Solver
     from odeleap.solver.threads import set_num_threads as set_num_threads
 
 # Each name is imported on first use, so that `odeleap --help` is quick and stepping never loads PyTorch.
 _HOMES = {
     "Model": "solver.model",
+    "Population": "solver.population",
     "Solver": "solver.solver",
     "Status": "kernels.status",
     "set_num_threads": "solver.threads",
+    "sweep": "sampling.sweeps.sweep",
 }
 
 __all__ = [

@@ -22,7 +22,7 @@ _Row: TypeAlias = tuple[int, list[str]]  # the line's number, and its cells
 
 _TEXT = np.dtypes.StringDType()
 _SAMPLE_LINES = 60
-_BATCH_ROWS = 20_000
+_BATCH_CELLS = 200_000
 _BLANKS = ["", "NA", "N/A", "#N/A"]
 _NUMBER_LIKE = re.compile(r"[-+\u2212]?\d*[.,]\d+([eE][-+]?\d+)?")
 _THOUSANDS_LIKE = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
@@ -129,8 +129,9 @@ def csv_pieces(names: Sequence[str] | None, columns: Sequence[npt.ArrayLike]) ->
     arrays = [np.asarray(column) for column in columns]
     if names is not None:
         yield csv_text([names])
-    for first in range(0, len(arrays[0]), _BATCH_ROWS):
-        yield csv_text(zip(*(array[first : first + _BATCH_ROWS].tolist() for array in arrays), strict=True))
+    rows = _BATCH_CELLS // len(arrays) + 1
+    for first in range(0, len(arrays[0]), rows):
+        yield csv_text(zip(*(array[first : first + rows].tolist() for array in arrays), strict=True))
 
 
 def write_csv(path: PathLike, names: Sequence[str] | None, columns: Sequence[npt.ArrayLike]) -> None:
@@ -213,8 +214,9 @@ def _without_title(top: list[_Row]) -> list[_Row]:
 
 def _gather(path: str, rows: Iterator[_Row], width: int) -> tuple[npt.NDArray[np.int64], Texts]:
     """Pack rows into arrays a batch at a time, since Python's strings would take five times the room."""
-    numbers, cells = [np.empty(0, np.int64)], [np.empty((0, width), _TEXT)]
-    while batch := list(islice(rows, _BATCH_ROWS)):
+    numbers = [np.empty(0, np.int64)]
+    cells: list[Texts] = [np.empty((0, width), _TEXT)]
+    while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
         for line, row in batch:
             if len(row) > width:
                 raise InputError(

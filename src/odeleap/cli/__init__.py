@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from odeleap.cli import inspect, simulate
+from odeleap.cli import inspect, simulate, sweep
 from odeleap.errors import OdeleapError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(inspect.inspect)
 app.command()(simulate.simulate)
+app.command()(sweep.sweep)
 
 
 def main() -> None:

@@ -27,6 +27,9 @@ Points = Annotated[
     ),
 ]
 Dt = Annotated[float | None, typer.Option(metavar="STEP", help="The time between samples, in place of --points.")]
+Settings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter's value. Repeatable.")
+]
 At = Annotated[
     list[str] | None,
     typer.Option(metavar="TIME:NAME=VALUE", help="Set a parameter or a state during the run. Repeatable."),

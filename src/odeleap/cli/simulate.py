@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from odeleap.cli.options import Rtol, StepperSource, load_stepper, parse_values
-from odeleap.cli.run_options import At, Dt, Points, Start, Until, Variables, parse_schedule, sample_times
+from odeleap.cli.run_options import At, Dt, Points, Settings, Start, Until, Variables, parse_schedule, sample_times
 from odeleap.errors import InputError
 from odeleap.storage import replacing, require_writable
 
@@ -24,9 +24,7 @@ def simulate(
     start: Start = 0.0,
     points: Points = None,
     dt: Dt = None,
-    set_: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A parameter's value. Repeatable.")
-    ] = None,
+    set_: Settings = None,
     initial: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="A state's starting value. Repeatable.")
     ] = None,

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from odeleap.model.dependencies import needed_by
 from odeleap.model.formulas import names_in
 from odeleap.solver.arguments import Floats
 from odeleap.solver.model import Model
@@ -66,13 +67,8 @@ def inspect_run(model: Model) -> Inspection:
 def starting_ranges(model: Model) -> StartingRanges:
     """Half to twice the default, for some constants, one starting value, and one boundary species as an input."""
     equations = model.equations
-    formulas = {rule.name: rule.formula for rule in equations.rules}
-    read = dict.fromkeys(names_in(*(state.rate for state in equations.states)))
-    pending = list(read)
-    for name in pending:
-        fresh = [one for one in names_in(formulas[name]) if one not in read] if name in formulas else []
-        read.update(dict.fromkeys(fresh))
-        pending += fresh
+    reads = {rule.name: names_in(rule.formula) for rule in equations.rules}
+    read = needed_by(names_in(*(state.rate for state in equations.states)), reads)
 
     def around(values: dict[str, float], most: int) -> dict[str, tuple[float, float]]:
         usable = [(name, value) for name, value in values.items() if value and math.isfinite(value)][:most]

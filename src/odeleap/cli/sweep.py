@@ -1,0 +1,107 @@
+"""`odeleap sweep`: many runs, streamed to Zarr or CSV."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from odeleap.cli.options import Rtol, Seed, StepperSource, load_stepper, parse_values, ranges_option
+from odeleap.cli.range_options import RangesFile, gather_ranges
+from odeleap.cli.run_options import At, Dt, Points, Settings, Start, Until, Variables, parse_schedule, sample_times
+from odeleap.errors import InputError
+
+if TYPE_CHECKING:
+    from odeleap.sampling.sweeps.sweep import SweepResult
+
+
+def sweep(
+    model: StepperSource,
+    until: Until,
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where the results go: NAME.zarr or NAME.csv.")],
+    runs: Annotated[int | None, typer.Option(min=1, metavar="N", help="How many runs to draw from the ranges.")] = None,
+    vary: Annotated[list[str] | None, ranges_option("A parameter's range.")] = None,
+    initial: Annotated[list[str] | None, ranges_option("The range of a state's starting value, or one value.")] = None,
+    ranges: RangesFile = None,
+    table: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A row for each run, and a column for each parameter or starting value."),
+    ] = None,
+    set_: Settings = None,
+    design: Annotated[str, typer.Option(metavar="sobol|random", help="How to draw from the ranges.")] = "sobol",
+    seed: Seed = 0,
+    keep: Annotated[
+        list[str] | None,
+        typer.Option(metavar="final|peak|mean|runs", help="What to keep of each run. Repeatable.  [default: final]"),
+    ] = None,
+    variable: Variables = None,
+    start: Start = 0.0,
+    points: Points = None,
+    dt: Dt = None,
+    at: At = None,
+    rtol: Rtol = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler.  [default: this machine's cores]")
+    ] = None,
+    chunk: Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs in one task and one write.")] = None,
+) -> None:
+    """Run a model or a surrogate over ranges or a table. If it is stopped, the same command resumes."""
+    from odeleap.sampling.sweeps.sweep import sweep as run_sweep
+
+    fixed, schedule = parse_values(set_), parse_schedule(at)
+    stepper = load_stepper(model, rtol)
+    for name in (text.partition("=")[0].strip() for text in vary or ()):
+        if name in fixed:
+            raise InputError(f"{name} is given by both --vary and --set. Keep one.")
+    given = gather_ranges(stepper.model, ranges, vary, initial)
+    for name, one in given["inputs"].items():  # in a sweep no host sets them, so each is drawn once
+        given["initial" if name in stepper.model.states else "parameters"][name] = one
+    with _progress_bar() as progress:
+        result = run_sweep(
+            stepper,
+            sample_times(stepper, start, until, points, dt, schedule),
+            parameters=given["parameters"] | fixed,
+            initial=given["initial"],
+            runs=runs,
+            table=table,
+            design=design,
+            seed=seed,
+            schedule=schedule,
+            variables=variable,
+            keep=[kind.strip() for kinds in keep or ["final"] for kind in kinds.split(",")],
+            out=output,
+            client=scheduler,
+            chunk=chunk,
+            progress=progress,
+        )
+    _summarise(result, output, is_surrogate=hasattr(stepper, "dt"))
+
+
+def _summarise(result: "SweepResult", output: Path, is_surrogate: bool) -> None:
+    earlier = f" ({result.resumed:,} were done before)" if result.resumed else ""
+    print(f"{output} holds {result.runs:,} runs{earlier}; {sum(result.failures.values()):,} failed.")
+    for status, count in result.failures.items():
+        print(f"  {count:,} {status.name.lower()}: {status.explanation}")
+    if is_surrogate:
+        print(f"The network took {result.leaped:.1%} of the steps, and the solver the rest.")
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """A bar on a terminal; in a log, a line for each tenth."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task, tenths = bar.add_task("Sweeping", total=None), 0
+
+        def show(done: int, runs: int) -> None:
+            nonlocal tenths
+            bar.update(task, completed=done, total=runs)
+            if not console.is_terminal and tenths < (tenths := 10 * done // runs) and done < runs:
+                print(f"{done:,} of {runs:,} runs", file=sys.stderr)
+
+        yield show
