@@ -36,6 +36,11 @@ def package(name, required="true", version=1):
     )
 
 
+def coin(priority):
+    heads = event("heads", "time > 1 && x == 1", {"x": "2"}, priority="1", persistent=False)
+    return sbml(X, heads, event("tails", "time > 1 && x < 2", {"x": "3"}, priority=priority, persistent=False))
+
+
 UNSUPPORTED = {
     "a delay in the rule for 'x'": sbml(X, rate("x", "-delay(x, 1)")),
     "a delay in event 'dose'": sbml(X, event("dose", "time > 1", {"x": "2"}, delay="0.5")),
@@ -45,6 +50,7 @@ UNSUPPORTED = {
     "random draw 'f' in the initial assignment": sbml(X, function("f", "lambda(a, a)", DRAW), initial("x", "f(1)")),
     "random draw 'normal'": "x' = -x; x = normal(0, 1)",
     "rate of change of 'y'": sbml(X, parameter("y"), rule("y", "time"), rate("x", "rateOf(y)")),
+    "random choice between equal priorities in events 'heads' and 'tails'": coin("1"),
     "package 'qual'": sbml(X, version=1, packages=package("qual")),
     "package 'arrays'": sbml(X, version=1, packages=package("arrays")),
     "package 'fbc'": sbml(*CELL, reaction("r", ["S"], [], None), version=1, packages=package("fbc", "false")),
@@ -97,6 +103,11 @@ def test_an_invalid_model_is_explained(message):
 def test_what_leaves_the_mathematics_alone_is_not_refused():
     unused = function("f", "lambda(a, NaN)"), parameter("unset")
     assert read_model(sbml(*DECAY, *unused, version=1, packages=package("layout", "false"))).columns == ("x",)
+
+
+@pytest.mark.parametrize("priority", ["2", "time"])
+def test_rival_events_with_different_priorities_are_not_refused(priority):
+    assert len(read_model(coin(priority)).events) == 2
 
 
 def nested_calls(levels, formula):

@@ -11,6 +11,7 @@ from odeleap.model.formulas import TIME, Formula, add, multiply, names_in, numbe
 from odeleap.model.sbml.events import read_events
 from odeleap.model.sbml.mathml import MathReader, rate_name
 from odeleap.model.sbml.quantities import Quantities, Quantity, read_quantities
+from odeleap.model.sbml.races import refuse_races
 from odeleap.model.sbml.refusals import unsupported
 from odeleap.model.sbml.units import Units
 from odeleap.model.validation import dynamic_formulas, validated
@@ -50,6 +51,7 @@ def build_equations(model: Any, name: str) -> Equations:
         for target, element in maths.rates_asked.items()
     ]
     equations = validated(Equations(name, tuple(states.values()), tuple(parameters), tuple(rules), events, units.time))
+    refuse_races(equations, rule_reads)
     if unset := [one.name for one in free if one.initial is None] + quantities.lawless_reactions:
         _refuse_if_needed(unset, equations, start_reads)
     return equations
