@@ -14,6 +14,7 @@ from odeleap.errors import (
 )
 
 if TYPE_CHECKING:
+    from odeleap.exporters.export import export as export
     from odeleap.kernels.status import Status as Status
     from odeleap.sampling.sweeps.sweep import sweep as sweep
     from odeleap.solver.model import Model as Model
@@ -27,6 +28,7 @@ _HOMES = {
     "Population": "solver.population",
     "Solver": "solver.solver",
     "Status": "kernels.status",
+    "export": "exporters.export",
     "set_num_threads": "solver.threads",
     "sweep": "sampling.sweeps.sweep",
 }

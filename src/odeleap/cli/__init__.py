@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from odeleap.cli import inspect, simulate, sweep
+from odeleap.cli import export, inspect, simulate, sweep
 from odeleap.errors import OdeleapError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command()(inspect.inspect)
 app.command()(simulate.simulate)
 app.command()(sweep.sweep)
+app.command()(export.export)
 
 
 def main() -> None:

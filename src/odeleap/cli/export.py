@@ -1,0 +1,46 @@
+"""`odeleap export`: a stepper as C, or as an add-on for PhysiCell."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from odeleap.cli.options import Rtol, StepperSource, load_stepper
+
+
+def export(
+    model: StepperSource,
+    output: Annotated[Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where to write the files.")],
+    to: Annotated[str, typer.Option(metavar="c|physicell", help="The kind of program that will run the model.")] = "c",
+    name: Annotated[
+        str | None, typer.Option(help="Starts the names of files and functions.  [default: the model's]")
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A parameter that differs between a solver's cells. Repeatable."),
+    ] = None,
+    observe: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A value to read beside the states. Repeatable.  [default: rates and rules]"),
+    ] = None,
+    time_scale: Annotated[
+        float | None,
+        typer.Option(help="For PhysiCell: the model's time in one minute, 60 for seconds.  [default: from its units]"),
+    ] = None,
+    rtol: Rtol = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that odeleap did not write.")] = False,
+) -> None:
+    """Write a surrogate, or a model's solver, as C or as an add-on for PhysiCell."""
+    import odeleap
+
+    stepper = load_stepper(model, rtol)
+    paths = odeleap.export(
+        stepper, output, to, name=name, vary=vary, observe=observe, time_scale=time_scale, overwrite=overwrite
+    )
+    for path in paths:
+        print(f"Wrote {path}")
+    if to == "c":
+        print(f"Check it with your compiler: cc -O3 -march=native {paths[-1]} {paths[1]} -lm -o selftest && ./selftest")
+    else:
+        print(f'In custom.cpp, include "{paths[0].name}", and after initialize_cell_definitions_from_pugixml() call')
+        print(f"    odeleap_{paths[0].name.removesuffix('_physicell.h')}::attach();")

@@ -1,0 +1,60 @@
+"""The C export: a header, a source file, an example, and a self-test that holds Python's answers."""
+
+from typing import Any
+
+import numpy as np
+
+from odeleap.exporters.library import Library
+from odeleap.exporters.text import render
+from odeleap.solver.arguments import Floats
+
+_TEST_CELLS = 5
+_TEST_STEPS = 3
+
+
+def c_files(library: Library) -> dict[str, str]:
+    context = library.context(["f32", "f64"]) | _expectations(library)
+    endings = {".h": "header.h", ".c": "source.c", "_example.c": "example.c", "_selftest.c": "selftest.c"}
+    return {library.name + ending: render(f"c/{template}", **context) for ending, template in endings.items()}
+
+
+def _expectations(library: Library) -> dict[str, Any]:
+    """Step a few cells here, for the self-test to repeat."""
+    stepper, model, job = library.stepper, library.stepper.model, library.job
+    parameters, first = _test_cells(library)
+    dt = job.dt if job else _short_step(first, model.rates(first, parameters))
+    last, status = first.copy(), np.empty(_TEST_CELLS, np.int8)
+    for step in range(_TEST_STEPS):
+        stepper.step(last, dt, parameters, step * dt, out=last, status=status)
+    return {
+        "dt": dt,
+        "steps": _TEST_STEPS,
+        "cells": _TEST_CELLS,
+        # Rounding may tip a choice of step size, or of network against solver. Then only the accuracy is left.
+        "tolerance": job.tolerance if job else max(1e-5, 10 * getattr(stepper, "rtol", 0)),
+        "fits_float": model.fits_float32,
+        "arrays": {
+            "given_parameters": np.transpose(list(parameters.values())).ravel(),
+            "default_states": model.initial_state()[0],
+            "first_states": first.ravel(),
+            "last_states": last.ravel(),
+            "last_status": status,
+            "last_observed": model.observe(last, library.observed, parameters, _TEST_STEPS * dt).ravel(),
+        },
+    }
+
+
+def _test_cells(library: Library) -> tuple[dict[str, Floats], Floats]:
+    model, shares = library.stepper.model, np.linspace(0.3, 0.7, _TEST_CELLS)
+    values = {name: model.parameters[name] * (0.5 + shares) for name in library.varied}
+    if library.job:
+        values |= {name: one.low + shares * (one.high - one.low) for name, one in library.job.ranges.items()}
+    parameters = {name: values.pop(name) for name in library.varied}
+    return parameters, model.initial_state(_TEST_CELLS, parameters, values)
+
+
+def _short_step(states: Floats, rates: Floats) -> float:
+    """A power of ten, at most 1, in which the states change by no more than their own size."""
+    with np.errstate(all="ignore"):
+        time = np.abs(states).max() / np.abs(rates).max()
+    return float(10 ** np.floor(np.log10(time))) if 0 < time < 1 else 1.0

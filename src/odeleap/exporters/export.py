@@ -1,0 +1,43 @@
+"""`odeleap.export`: check what is asked for, render every file, and only then write."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from odeleap.errors import InputError, did_you_mean
+from odeleap.exporters.c import c_files
+from odeleap.exporters.files import write_all
+from odeleap.exporters.library import Library
+from odeleap.exporters.physicell import physicell_files
+from odeleap.solver.stepper import Stepper
+from odeleap.storage import PathLike
+
+_HOSTS = ("c", "physicell")
+
+
+def export(
+    stepper: Stepper,
+    folder: PathLike,
+    to: str = "c",
+    *,
+    name: str | None = None,
+    vary: Sequence[str] | None = None,
+    observe: Sequence[str] | None = None,
+    time_scale: float | None = None,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Write a solver or a surrogate as source code into `folder`, and return the files' paths.
+
+    `name` starts the names of files and functions, and defaults to the model's.
+    `vary` lists the parameters that differ between a solver's cells; the others are compiled in.
+    `observe` lists what can be read beside the states, and defaults to the reaction rates and rule values.
+    `time_scale`, for PhysiCell, is the model's time in one minute, and defaults to what the model's units say.
+    Without `overwrite`, only files that an export wrote, and that nobody changed since, are replaced.
+    """
+    if not isinstance(stepper, Stepper):
+        raise InputError(f"export needs a Solver or a Surrogate, not {stepper!r:.60}. Pass odeleap.Solver(model).")
+    if to not in _HOSTS:
+        raise InputError(f"Cannot export to {to!r}.{did_you_mean(str(to), _HOSTS)} Choose 'c' or 'physicell'.")
+    if to == "c" and time_scale is not None:
+        raise InputError("The C export counts time as the model does. Leave out the time scale, which is PhysiCell's.")
+    library = Library.checked(stepper, name, vary, observe)
+    return write_all(folder, c_files(library) if to == "c" else physicell_files(library, time_scale), overwrite)

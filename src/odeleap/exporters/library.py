@@ -1,0 +1,111 @@
+"""What every export holds: a stepper's kernels as C, and the names and numbers that its entry points need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from odeleap.backends.c import SCALARS, constant_array, lanes_header, print_c
+from odeleap.errors import InputError
+from odeleap.exporters.text import checked_identifier, identifier_from
+from odeleap.ir.values import Kind
+from odeleap.kernels.batch import DETAILS, UNFINISHED, Layout
+from odeleap.kernels.evaluation import InitialKernel, ObserveKernel
+from odeleap.kernels.status import PENDING, Status
+from odeleap.sampling.job import Job
+from odeleap.solver.cache import Recipe
+from odeleap.solver.chain import _MOST_DETAILS
+from odeleap.solver.stepper import Stepper
+
+_WIDEST_LANES: dict[Kind, int] = {"f32": 16, "f64": 8}
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The kernels behind the entry points for float, or those for double."""
+
+    kind: Kind
+    real: str
+    suffix: str
+    links: list[tuple[str, str | None]]  # a kernel's name, and that of its weights
+    initial: str
+    observe: str
+
+
+@dataclass(frozen=True)
+class Library:
+    stepper: Stepper
+    name: str
+    varied: tuple[str, ...]
+    observed: tuple[str, ...]
+    job: Job | None  # what a surrogate was trained for
+
+    @classmethod
+    def checked(
+        cls, stepper: Stepper, name: str | None, vary: Sequence[str] | None, observe: Sequence[str] | None
+    ) -> Self:
+        model, job = stepper.model, getattr(stepper, "job", None)
+        if not model.equations.states:
+            raise InputError(f"{model.name} has no states, so there is nothing to step. Use model.observe.")
+        asked = model.parameter_order([vary] if isinstance(vary, str) else vary or ())
+        if job and (untrained := [one for one in asked if one not in job.varied]):
+            raise InputError(
+                f"The surrogate was trained with {untrained[0]!r} fixed, so the solver would take every cell in which "
+                "it differs. Train it with a range for that parameter, or export a Solver."
+            )
+        if observe is None:
+            observe = [rule.name for rule in model.equations.rules if rule.kind != "view"]
+        name = identifier_from(model.name) if name is None else checked_identifier(name)
+        return cls(stepper, name, job.varied if job else asked, model.variable_names(observe), job)
+
+    def context(self, kinds: Sequence[Kind]) -> dict[str, Any]:
+        """What the templates are given, with entry points for these kinds of number."""
+        model, kernels = self.stepper.model, _Kernels(self)
+        precisions = [kernels.add_precision(kind) for kind in kinds]
+        return {
+            "name": self.name,
+            "job": self.job,
+            "names": {"state": model.states, "parameter": self.varied, "observed": self.observed},
+            "defaults": [model.parameters[name] for name in self.varied],
+            "precisions": precisions,
+            "lanes_header": lanes_header(),
+            "kernels": "\n\n".join(kernels.sources),
+            "scratch_bytes": kernels.scratch_bytes,
+            "statuses": list(Status),
+            "pending": PENDING,
+            "unfinished": UNFINISHED,
+            "notes": DETAILS + _MOST_DETAILS + len(model.states),
+        }
+
+
+class _Kernels:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._weights: dict[bytes, str] = {}
+        self.sources: list[str] = []
+        self.scratch_bytes = 0
+
+    def add_precision(self, kind: Kind) -> Precision:
+        layout = Layout(self._library.varied, kind, kind)
+        links = [
+            (self._add(link.recipe), None if link.weights is None else self._add_weights(link.weights))
+            for link in self._library.stepper.links(layout)
+        ]
+        initial, observe = self._add(InitialKernel(layout)), self._add(ObserveKernel(layout, self._library.observed))
+        return Precision(kind, SCALARS[kind], "_double" * (kind == "f64"), links, initial, observe)
+
+    def _add(self, recipe: Recipe) -> str:
+        name, program = self._next_name("kernel"), recipe.trace(self._library.stepper.model.equations)
+        self.sources.append(print_c(program, name, recipe.real, recipe.vectors))
+        _, size = program.scratch_layout(recipe.vectors * _WIDEST_LANES[recipe.real])
+        self.scratch_bytes = max(self.scratch_bytes, size)
+        return name
+
+    def _add_weights(self, weights: Any) -> str:
+        key = weights.tobytes()
+        if key not in self._weights:
+            self._weights[key] = self._next_name("weights")
+            self.sources.append(constant_array(self._weights[key], weights.ravel().tolist(), "f32"))
+        return self._weights[key]
+
+    def _next_name(self, what: str) -> str:
+        return f"{self._library.name}_{what}{len(self.sources)}"

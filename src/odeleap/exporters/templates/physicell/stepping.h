@@ -1,0 +1,150 @@
+// Stepping all cells: gather them into rows, call the kernels, and hand the results back.
+
+// Some cells of one type. Each thread has its own, and reuses its memory.
+class Batch {
+public:
+    long long leaped = 0, solved = 0;
+
+    void clear() { cells.clear(); }
+    void add(Cell *cell, CellModel *model) { cells.emplace_back(cell, model); }
+
+    // Run the mappings of cells that have reached `time`, round a step of `dt` if that is above 0.
+    void run(const CellType &type, double time, double dt) {
+        const size_t count = cells.size();
+        if (count == 0) return;
+        states.resize(count * STATES);
+        parameters.resize(count * PARAMETERS + 1);
+        for (size_t k = 0; k < count; k++) gather(type, k, dt);
+        if (dt > 0) step(time, dt);
+        const bool observes = reads_observed(type);
+        observed.resize(observes ? count * OBSERVED : 0);
+        if (observes) observe_cells(count, states.data(), parameters.data(), (time + dt) * TIME_SCALE, observed.data());
+        for (size_t k = 0; k < count; k++) scatter(type, k, time, dt, observes ? &observed[k * OBSERVED] : nullptr);
+    }
+
+private:
+    std::vector<std::pair<Cell *, CellModel *>> cells;
+    std::vector<double> states, parameters, observed;
+    std::vector<int8_t> status;
+
+    static bool reads_observed(const CellType &type) {
+        bool reads = false;
+        for (const Mapping &one : type.mappings) reads |= one.place >= SETTABLE;
+        for (const auto &column : shared().named_columns) reads |= column.second >= SETTABLE;
+        return reads;
+    }
+
+    void gather(const CellType &type, size_t k, double dt) {
+        Cell *cell = cells[k].first;
+        CellModel &model = *cells[k].second;
+        for (const Mapping &one : type.mappings)
+            if (one.is_input) model.set(one.place, one.host.read(cell) / one.scale);
+        if (dt > 0 && cell->functions.pre_update_intracellular) cell->functions.pre_update_intracellular(cell, cell->phenotype, dt);
+        std::copy_n(model.record.values.begin(), STATES, &states[k * STATES]);
+        std::copy_n(model.record.values.begin() + STATES, PARAMETERS, &parameters[k * PARAMETERS]);
+    }
+
+    void step(double time, double dt) {
+        status.resize(cells.size());
+        step_cells(cells.size(), states.data(), parameters.data(), time * TIME_SCALE, dt * TIME_SCALE, status.data());
+        for (size_t k = 0; k < cells.size(); k++) {
+            if (status[k] > LEAPED) stop("Cell ", cells[k].first->ID, " failed after ", time, " min. ", explain(status[k]));
+            (status[k] == LEAPED ? leaped : solved)++;
+        }
+    }
+
+    void scatter(const CellType &type, size_t k, double time, double dt, const double *values) {
+        Cell *cell = cells[k].first;
+        CellModel &model = *cells[k].second;
+        model.is_newcomer = false;
+        if (dt > 0) {
+            std::copy_n(&states[k * STATES], STATES, model.record.values.begin());
+            model.record.time = time + dt;
+            model.record.has_stepped = true;
+        }
+        model.publish(values);
+        for (const Mapping &one : type.mappings)
+            if (one.is_output) one.host.write(cell, model.get(one.place, values) * one.scale);
+        if (dt > 0 && cell->functions.post_update_intracellular) cell->functions.post_update_intracellular(cell, cell->phenotype, dt);
+    }
+};
+
+// Call visit(batch, first, last) on stretches of the cell list, a thread to each.
+template <class Visit>
+void in_parallel(Visit visit) {
+    const long cells = long(PhysiCell::all_cells->size());
+    const long stretch = std::min(1024L, (cells / omp_get_max_threads() / 32 + 1) * 32);
+    long long leaped = 0, solved = 0;
+#pragma omp parallel for schedule(dynamic) reduction(+ : leaped, solved)
+    for (long first = 0; first < cells; first += stretch) {
+        static thread_local Batch batch;
+        batch.leaped = batch.solved = 0;
+        visit(batch, first, std::min(cells, first + stretch));
+        leaped += batch.leaped;
+        solved += batch.solved;
+    }
+    shared().leaped += leaped;
+    shared().solved += solved;
+}
+
+inline bool is_active(const Cell *cell) { return !cell->phenotype.death.dead && !cell->is_out_of_domain; }
+
+inline void run_alone(Batch &batch, Cell *cell, CellModel *model, double time, double dt) {
+    batch.clear();
+    batch.add(cell, model);
+    batch.run(*model->type, time, dt);
+}
+
+// A new or transformed cell has its definition's phenotype. Give it the model's outputs now, not a whole step later.
+inline void welcome_newcomers() {
+    in_parallel([](Batch &batch, long first, long last) {
+        for (long k = first; k < last; k++) {
+            Cell *cell = (*PhysiCell::all_cells)[k];
+            CellModel *model = CellModel::of(cell);
+            if (!model) continue;
+            model->bind(cell);
+            if (model->is_newcomer && is_active(cell)) run_alone(batch, cell, model, model->record.time, 0);
+        }
+    });
+}
+
+inline void step_type(const CellType &type, double from) {
+    in_parallel([&](Batch &batch, long first, long last) {
+        const double to = from + type.dt, rounding = 1e-6 * type.dt;
+        std::vector<Cell *> out_of_step;  // made, or transformed from a type with another step, since `from`
+        batch.clear();
+        for (long k = first; k < last; k++) {
+            Cell *cell = (*PhysiCell::all_cells)[k];
+            CellModel *model = CellModel::of(cell);
+            if (!model || model->type != &type || !is_active(cell)) continue;
+            model->bind(cell);
+            Record &record = model->record;
+            if (!record.has_stepped) record.time = std::max(record.time, from);
+            if (std::fabs(record.time - from) <= rounding) batch.add(cell, model);
+            else if (record.time < to - rounding) out_of_step.push_back(cell);
+        }
+        batch.run(type, from, type.dt);
+        for (Cell *cell : out_of_step) {
+            CellModel *model = CellModel::of(cell);
+            run_alone(batch, cell, model, model->record.time, to - model->record.time);
+        }
+    });
+}
+
+// Stands in for the diffusion solver, the one thing that PhysiCell calls once a step for all cells.
+// It takes each step that ends within this one, so a file saved at some time holds the states of that time.
+inline void diffuse_and_step(BioFVM::Microenvironment &environment, double diffusion_dt) {
+    Shared &all = shared();
+    const double now = PhysiCell::PhysiCell_globals.current_time;
+    all.diffuse(environment, diffusion_dt);
+    if (!all.is_running) {
+        all.is_running = true;
+        all.origin = now;
+        for (CellType &type : all.types) connect(type);
+    }
+    if (all.has_newcomers.exchange(false)) welcome_newcomers();
+    if (!all.left_by_id.empty()) all.left_by_id.clear();
+    for (CellType &type : all.types)
+        for (; all.origin + (type.steps + 1) * type.dt < now + diffusion_dt + 0.01 * std::min(type.dt, diffusion_dt); type.steps++)
+            step_type(type, all.origin + type.steps * type.dt);
+}
