@@ -52,7 +52,7 @@ def _spelling(formula: Formula) -> tuple[str, ...]:
 def _may_tie(one: Formula, other: Formula, defaults: dict[str, Formula]) -> bool:
     if (TIME.name in names_in(one)) != (TIME.name in names_in(other)):
         return False  # they are equal for an instant at most
-    first, second = (defaults.get(each.name, each) if each.is_Symbol else each for each in (one, other))
+    first, second = (defaults[each.name] if each.is_Symbol and each.name in defaults else each for each in (one, other))
     return not (first.is_Number and second.is_Number) or float(first) == float(second)
 
 
