@@ -50,6 +50,10 @@ class Table:
     def texts(self, column: str | int) -> list[str]:
         return self.cells[:, self._position(column)].tolist()
 
+    def holds_numbers(self, column: str | int) -> bool:
+        """Whether any cell is a number, as none is in a column of labels or remarks."""
+        return any(map(_is_value, self.cells[:, self._position(column)]))
+
     def numbers(self, column: str | int, *, finite: bool = True) -> npt.NDArray[np.float64]:
         """A column as doubles. Blanks, NaN and infinities are errors, unless `finite` is false: then blanks are NaN."""
         position = self._position(column)

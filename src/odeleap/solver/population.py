@@ -29,7 +29,7 @@ Ids: TypeAlias = npt.NDArray[np.int64]
 class Population:
     """A stepper's cells, each known by an id that is never reused, and each with its own parameters.
 
-    Methods take one id or many, and `None` where that can mean all cells, in the order of `ids`.
+    Methods take one id or many, and without any `get` and `set` mean all cells, in the order of `ids`.
     Changing one cell takes amortised constant time. Use a population from one thread at a time.
     """
 
@@ -122,12 +122,12 @@ class Population:
 
     def set(self, values: Values, cells: npt.ArrayLike | None = None) -> None:
         """Set parameters or states, each to one number or to one for each of the cells. They stay until set again."""
-        rows = self._find(cells, distinct=True)
+        rows = np.arange(len(self)) if cells is None else self._find(cells, distinct=True)
         self._assign(rows, self._checked(as_mapping(values, "values"), len(rows)))
 
     def get(self, name: str, cells: npt.ArrayLike | None = None) -> Any:
         """Read any name that `Model.observe` knows: a number for one id, and otherwise a new array."""
-        values = self._read(self._find(cells), name)
+        values = self._read(np.arange(len(self)) if cells is None else self._find(cells), name)
         return values if cells is None or np.ndim(cells) or isinstance(cells, set) else float(values[0])
 
     def step(self, dt: float, *, allow_failures: bool = False) -> Ids:
@@ -154,8 +154,6 @@ class Population:
         return [self._states, self._status, *self._parameters.values(), *self._follows.values()]
 
     def _find(self, cells: Any, distinct: bool = False) -> Ids:
-        if cells is None:
-            return np.arange(len(self))
         ids = np.asarray(list(cells) if isinstance(cells, set) else cells)
         if ids.ndim > 1 or (ids.size and ids.dtype.kind not in "iu"):
             raise InputError(f"Name cells by id, not by {cells!r:.60}. To choose by a mask, pass population.ids[mask].")

@@ -58,12 +58,12 @@ class Design:
             last = min(first + size, self.runs)
             columns = [column[first:last] for column in self._columns.values()]
             columns += [one.at(shares) for one, shares in zip(self._ranges.values(), draw(last - first).T, strict=True)]
-            yield np.stack(columns, axis=1)
+            yield np.stack(columns, axis=1, dtype=np.float64)
 
     def describe(self) -> dict[str, Any]:
         table = hashlib.sha256()
         for column in self._columns.values():
-            table.update(np.ascontiguousarray(column).data)
+            table.update(np.ascontiguousarray(column, np.float64).data)
         return {
             "runs": self.runs,
             "fixed values": self.fixed,
@@ -93,12 +93,13 @@ def _table_columns(model: Model, table: Any) -> dict[str, Floats]:
         read = read_table(table)
         if not read.has_header:
             raise InputError(f"{read.where(0)}: this is not a header. Name a parameter or a state above each column.")
-        order = _ordered(model, read.names, read.path)
-        return {name: read.numbers(name) for name in order}
+        known = {*model.parameters, *model.states}
+        names = [name for name in read.names if name in known or read.holds_numbers(name)]  # the rest are remarks
+        return {name: read.numbers(name) for name in _ordered(model, names, read.path)}
     if not hasattr(table, "keys"):
         raise InputError(f"table must be a path, a DataFrame or a dict of columns, not {type(table).__name__}.")
     order = _ordered(model, list(table.keys()), "the table")
-    columns = {name: as_numbers(table[name], name).astype(np.float64, copy=False) for name in order}
+    columns: dict[str, Floats] = {name: as_numbers(table[name], name) for name in order}
     if len({column.shape for column in columns.values()}) > 1 or any(one.ndim != 1 for one in columns.values()):
         raise InputError("The columns of the table must be lists of the same length: one number for each run.")
     return columns

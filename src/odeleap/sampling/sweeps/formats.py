@@ -59,7 +59,7 @@ class Csv:
         arrays = chunk.arrays
         status, failed_at = arrays["status"], arrays["failed_at"]
         words = np.array([STATUS_NAMES.get(code, "ok") for code in range(len(Status))], object)
-        columns = [first + np.arange(len(status)), *arrays["values"].T]
+        columns = [first + np.arange(len(status)), *arrays["drawn"].T]
         columns += [column for kind in self._summaries for column in arrays[kind].T]
         columns += [words[status], np.where(np.isnan(failed_at), None, failed_at)]  # type: ignore[call-overload]
         if self._samples:

@@ -18,7 +18,7 @@ from odeleap.solver.stepper import Stepper
 
 SUMMARIES = ("final", "peak", "mean")
 DIMENSIONS = {
-    "values": ("run", "name"),
+    "drawn": ("run", "name"),
     "status": ("run",),
     "failed_at": ("run",),
     **dict.fromkeys(SUMMARIES, ("run", "variable")),
@@ -85,7 +85,7 @@ class Plan:
         initial = {name: given.pop(name) for name in model.states if name in given}
         simulation = Simulation(model, self.times, given, initial, self._schedule, self.variables)
         status, failed_at, steps = arrays["status"], arrays["failed_at"], {"solved": 0, "leaped": 0}
-        arrays["values"][:], failed_at[:] = values, np.nan
+        arrays["drawn"][:], failed_at[:] = values, np.nan
 
         def counted_step(states: Floats, dt: float, parameters: Any, t: float, out: Floats, latest: Statuses) -> Floats:
             self.stepper.step(states, dt, parameters, t, out, latest)
