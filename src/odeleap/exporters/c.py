@@ -32,7 +32,7 @@ def _expectations(library: Library) -> dict[str, Any]:
         "cells": _TEST_CELLS,
         # Rounding may tip a choice of step size, or of network against solver. Then only the accuracy is left.
         "tolerance": job.tolerance if job else max(1e-5, 10 * getattr(stepper, "rtol", 0)),
-        "fits_float": model.fits_float32,
+        "fits_float": _fit_float32(first, last, *parameters.values()),
         "arrays": {
             "given_parameters": np.transpose(list(parameters.values())).ravel(),
             "default_states": model.initial_state()[0],
@@ -49,7 +49,7 @@ def _test_cells(library: Library) -> tuple[dict[str, Floats], Floats]:
     values = {name: model.parameters[name] * (0.5 + shares) for name in library.varied}
     if library.job:
         values |= {name: one.low + shares * (one.high - one.low) for name, one in library.job.ranges.items()}
-    parameters = {name: values.pop(name) for name in library.varied}
+    parameters: dict[str, Floats] = {name: values.pop(name) for name in library.varied}
     return parameters, model.initial_state(_TEST_CELLS, parameters, values)
 
 
@@ -58,3 +58,7 @@ def _short_step(states: Floats, rates: Floats) -> float:
     with np.errstate(all="ignore"):
         time = np.abs(states).max() / np.abs(rates).max()
     return float(10 ** np.floor(np.log10(time))) if 0 < time < 1 else 1.0
+
+
+def _fit_float32(*arrays: Floats) -> bool:
+    return all(largest == 0 or 1e-30 < largest < 1e30 for largest in (np.abs(array).max() for array in arrays))

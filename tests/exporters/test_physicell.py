@@ -1,0 +1,249 @@
+"""The PhysiCell add-on, compiled against a stand-in for the host and run through a cell's life."""
+
+import os
+import shutil
+import subprocess
+from math import exp
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from compilers import build, compile_with
+
+import odeleap
+from odeleap.exporters.physicell import checked_time_scale
+
+# In seconds. With u = 0, x falls by exp(-60 k) in a minute. The clock shows how far a cell has been stepped.
+DECAY = """
+    unit time_unit = second
+    decay: x => ; k * x
+    feed: => x; u
+    clock' = 1; clock = 0; now := time
+    x = x0; x0 = 1; k = 0.01; u = 0; hidden = 3
+"""
+
+
+def cell_type(name, dt=0.1, maps="", on_type="", on_model='type="roadrunner"'):
+    step = "" if dt is None else f"<intracellular_dt>{dt}</intracellular_dt>"
+    model = "" if on_model is None else f"<intracellular {on_model}>{step}{maps}</intracellular>"
+    return f'<cell_definition name="{name}" {on_type}><phenotype>{model}</phenotype></cell_definition>'
+
+
+def new_map(kind, host, species, more=""):
+    return f'<map type="{kind}" physicell_name="{host}" sbml_species="{species}" {more}/>'
+
+
+def lines_of(element):
+    yield from (element.tag, (element.text or "").strip(), len(element.attrib))
+    for pair in element.attrib.items():
+        yield from pair
+    yield len(element)
+    for child in element:
+        yield from lines_of(child)
+
+
+class Host:
+    def __init__(self, folder, attach, **steppers):
+        shutil.copytree(Path(__file__).with_name("stand_in"), folder, dirs_exist_ok=True)
+        (folder / "probe.cpp").write_text("#include <omp.h>\nint main() { return omp_get_max_threads() < 1; }\n")
+        if compile_with("g++", "-fopenmp", "probe.cpp", cwd=folder).returncode:
+            pytest.skip("g++ has no OpenMP, which PhysiCell needs")
+        for name, (stepper, options) in steppers.items():
+            odeleap.export(stepper, folder / "custom_modules", to="physicell", name=name, **options)
+        includes = "".join(f'#include "{name}_physicell.h"\n' for name in steppers)
+        (folder / "custom_modules/custom.h").write_text(
+            f"{includes}void attach_all(bool both) {{ (void)both; {attach} }}"
+        )
+        build("g++", "-std=c++11", "-fopenmp", "-D_GLIBCXX_ASSERTIONS", "host.cpp", "-o", "host", cwd=folder)
+        self._program = folder / "host"
+
+    def run(self, types, *commands, settings="", threads=1):
+        root = ElementTree.fromstring(f"<root>{settings}<cell_definitions>{types}</cell_definitions></root>")
+        padded = [part for command in commands for part in (*command, *("", 0, "", 0)[len(command) :])]
+        text = "".join(f"{line}\n" for line in [*lines_of(root), *padded])
+        environment = os.environ | {"OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"}
+        return subprocess.run([self._program], input=text, capture_output=True, text=True, env=environment)
+
+    def answers(self, *arguments, **options):
+        done = self.run(*arguments, **options)
+        assert done.returncode == 0, done.stderr
+        self.last_line = done.stdout.splitlines()[-1]
+        return [float(line[2:]) for line in done.stdout.splitlines() if line.startswith("= ")]
+
+
+@pytest.fixture(scope="module")
+def host(tmp_path_factory):
+    def solver(text):
+        return odeleap.Solver(odeleap.Model.load(text), rtol=1e-9, method="cash-karp")
+
+    attach = 'odeleap_decay::attach({"x", "decay"}); if (both) odeleap_int::attach(odeleap_int::all_states());'
+    steppers = {"decay": (solver(DECAY), {"vary": ["k", "u", "x0"]}), "int": (solver("y' = 2; y = 0"), {})}
+    return Host(tmp_path_factory.mktemp("host"), attach, **steppers)
+
+
+def close(*numbers):
+    return pytest.approx(list(numbers), rel=1e-6, abs=1e-12, nan_ok=True)
+
+
+@pytest.mark.parametrize(("dt", "seconds"), [(0.1, 60), (None, 60), (0.004, 60), (0.3, 54), (0.125, 60), (2, 0)])
+def test_honours_intracellular_dt_and_the_time_scale(host, dt, seconds):
+    reads = [("get", 0, "clock"), ("get", 0, "now"), ("get", 0, "x"), ("diffusions",)]
+    answers = host.answers(cell_type("a", dt), ("make", 1, "a"), ("run", 1), *reads)
+    assert answers == close(seconds, seconds, exp(-0.01 * seconds), 100)
+
+
+def test_states_are_saved_from_the_start_and_steps_are_counted(host):
+    saved = [("read", 0, "saved"), ("read", 0, "x"), ("read", 0, "decay"), ("read", 1, "saved")]
+    types = cell_type("a") + cell_type("plain", on_model=None)
+    answers = host.answers(types, ("make", 1, "a"), ("make", 1, "plain"), *saved, ("run", 1), *saved)
+    x = exp(-0.6)
+    assert answers == close(1, 1, 0.01, np.nan, x, x, 0.01 * x, np.nan)
+    assert host.last_line == "odeleap (decay): the solver took all 10 cell steps"
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_each_cell_has_its_own_parameters(host, threads):
+    rates = np.linspace(0, 0.05, 200)
+    sets, gets = [("set", i, "k", k) for i, k in enumerate(rates)], [("get", i, "x") for i in range(200)]
+    answers = host.answers(cell_type("a", 0.5), ("make", 200, "a"), *sets, ("run", 1), *gets, threads=threads)
+    assert answers == close(*np.exp(-60 * rates))
+
+
+def test_starting_values_follow_parameters_until_the_first_step(host):
+    before = [("set", 0, "x0", 5), ("set", 1, "x", 2), ("set", 1, "x0", 5), ("get", 0, "x"), ("get", 1, "x")]
+    after = [("run", 1), ("set", 0, "x0", 9), ("get", 0, "x")]
+    assert host.answers(cell_type("a"), ("make", 2, "a"), *before, *after) == close(5, 2, 5 * exp(-0.6))
+
+
+def test_a_daughter_inherits_states_and_parameters(host):
+    life = [("make", 1, "a"), ("set", 0, "k", 0.02), ("run", 0.55), ("divide", 0), ("divide", 0), ("set", 2, "k", 0)]
+    answers = host.answers(cell_type("a"), *life, ("run", 0.45), *[("get", i, "x") for i in range(3)])
+    assert answers == close(exp(-1.2), exp(-1.2), exp(-0.6))
+
+
+def test_dead_cells_stop_and_leave_nothing_to_new_ones(host):
+    life = [("make", 3, "a"), ("run", 1), ("kill", 1), ("remove", 0), ("make", 1, "a"), ("run", 1)]
+    assert host.answers(cell_type("a"), *life, *[("get", i, "clock") for i in (1, 2, 3)]) == close(60, 120, 60)
+
+
+def test_transformation_keeps_states_and_own_parameters(host):
+    types = cell_type("a") + cell_type("b", 0.4, new_map("output", "apoptosis", "k"))
+    setup = [("set_type", 1, "k", 0.03), ("make", 2, "a"), ("set", 1, "k", 0.02), ("run", 0.7)]
+    change = [("transform", 0, "b"), ("transform", 1, "b"), ("get", 0, "x"), ("run", 0.01), ("read", 1, "apoptosis")]
+    answers = host.answers(types, *setup, *change, ("run", 1.29), ("get", 0, "x"), ("get", 1, "x"), ("get", 1, "clock"))
+    assert answers == close(exp(-0.42), 0.02, exp(-0.42 - 0.03 * 78), exp(-0.02 * 120), 120)
+
+
+def test_a_daughter_may_be_transformed_at_birth(host):
+    life = [("make", 1, "a"), ("run", 1), ("divide", 0), ("transform", 1, "b"), ("run", 1), ("get", 1, "x")]
+    assert host.answers(cell_type("a") + cell_type("b"), *life) == close(exp(-1.2))
+
+
+def test_a_cell_that_passes_through_a_type_without_the_model_starts_afresh(host):
+    life = [("make", 1, "a"), ("run", 1), ("transform", 0, "plain"), ("run", 1), ("transform", 0, "a"), ("run", 0.5)]
+    assert host.answers(cell_type("a") + cell_type("plain", on_model=None), *life, ("get", 0, "clock")) == close(30)
+
+
+def test_the_new_dialect(host):
+    maps = new_map("input", "ligand", "u", 'scale="100"') + new_map("output", "ligand secretion", "decay", 'scale="60"')
+    maps += new_map("output", "custom:note", "x") + new_map("output", "vff", "clock")
+    reads = [("read", 0, name) for name in ("note", "ligand secretion", "fluid")]
+    answers = host.answers(cell_type("a", maps=maps), ("make", 1, "a"), ("write", 0, "ligand", 3), ("run", 1), *reads)
+    x = 3 - 2 * exp(-0.6)
+    assert answers == close(x, 0.6 * x, 60)
+
+
+def test_the_old_dialect(host):
+    pairs = [("substrate", "ligand", "x"), ("custom_data", "note", "k"), ("phenotype", "ctr_0_0", "clock")]
+    pairs += [("phenotype", "sur_ligand", "x"), ("phenotype", "mms", "decay")]
+    maps = "".join(f'<map PC_{key}="{name}" sbml_species="{species}"/>' for key, name, species in pairs)
+    setup = [("make", 1, "a"), ("write", 0, "inside", 40), ("write", 0, "note", 0.02), ("run", 1)]
+    reads = [("read", 0, name) for name in ("inside", "cycle", "ligand uptake", "migration speed")]
+    x = 4 * exp(-1.2)
+    assert host.answers(cell_type("a", maps=maps), *setup, *reads) == close(10 * x, 60, x, 0.02 * x)
+
+
+def test_an_untracked_substrate_overwrites_a_state_from_outside(host):
+    types = cell_type("a", maps='<map PC_substrate="ligand" sbml_species="x"/>')
+    life = [("make", 1, "a"), ("write", 0, "ligand", 7), ("run", 1), ("get", 0, "x")]
+    assert host.answers(types, *life, settings="<untracked/>") == close(7 * exp(-0.06))
+
+
+def test_a_type_inherits_from_its_parent_type(host):
+    types = cell_type("a", 0.3, new_map("output", "apoptosis", "clock") + new_map("output", "custom:note", "x"))
+    types += cell_type("b", None, new_map("output", "custom:note", "k"), 'parent_type="a"')
+    answers = host.answers(types, ("make", 1, "b"), ("run", 1), ("read", 0, "apoptosis"), ("read", 0, "note"))
+    assert answers == close(54, 0.01)
+
+
+def test_the_users_functions_run_round_each_step(host):
+    answers = host.answers(
+        cell_type("a"), ("make", 1, "a"), ("hook",), ("run", 1), ("get", 0, "x"), ("read", 0, "note")
+    )
+    assert answers == close(1, 1)
+
+
+def test_two_models_in_one_simulation(host):
+    types = "".join(cell_type(name, on_model=f'type="odeleap" model="{name}"') for name in ("decay", "int"))
+    life = [("make", 1, "decay"), ("make", 1, "int"), ("run", 1), ("read", 0, "x"), ("read", 1, "y"), ("diffusions",)]
+    assert host.answers(types, *life, settings="<second_model/>") == close(exp(-0.6), 2, 100)
+
+
+def with_file(name):
+    return cell_type(name, maps=f"<sbml_filename>{name}.xml</sbml_filename>")
+
+
+@pytest.mark.parametrize(
+    ("types", "message"),
+    [
+        (cell_type("a", maps=new_map("output", "apoptosis", "X")), "no 'X'. Use one of: x clock"),
+        (cell_type("a", maps=new_map("input", "ligand", "hidden")), "'hidden' is compiled in"),
+        (cell_type("a", maps=new_map("input", "ligand", "decay")), "cannot be an input"),
+        (cell_type("a", maps=new_map("output", "ligand", "x")), "cannot set it"),
+        (cell_type("a", maps=new_map("output", "speed", "x")), "no signal or behaviour 'speed'"),
+        (cell_type("a", maps=new_map("output", "custom:z", "x")), "no custom data 'z'"),
+        (cell_type("a", maps=new_map("output", "ctr_0_1", "x")), "no transition 'ctr_0_1'"),
+        (cell_type("a", maps=new_map("out", "apoptosis", "x")), "input, output or io"),
+        (cell_type("a", maps='<map PC_substrate="air" sbml_species="x"/>'), "no substrate 'air'"),
+        (cell_type("a", "soon"), "not 'soon'"),
+        (cell_type("a", -1), "above 0"),
+        (cell_type("a", on_model='type="maboss"'), "No cell type uses this model"),
+        (with_file("a") + with_file("b"), "different models"),
+        (cell_type("a") + cell_type("b", on_type='extra="1"'), "List the same names"),
+    ],
+    ids=lambda text: "" if "<" in text else text,
+)
+def test_a_mistake_in_the_settings_stops_the_run(host, types, message):
+    done = host.run(types, ("make", 1, "a"), ("run", 0.01))
+    assert done.returncode == 1
+    assert message in done.stderr
+
+
+def test_a_failed_cell_stops_the_run(host):
+    done = host.run(cell_type("a"), ("make", 3, "a"), ("run", 1), ("set", 2, "k", "nan"), ("run", 1))
+    assert done.returncode == 1
+    assert "Cell 2 failed after 1 min. A state or a parameter is NaN" in done.stderr
+
+
+def test_a_surrogate_leaps_and_refuses_a_step_that_it_cannot_take(small_surrogate, tmp_path):
+    host = Host(tmp_path, "odeleap_net::attach();", net=(small_surrogate, {"time_scale": 25}))
+    inputs = {name: (one.low + one.high) / 2 for name, one in small_surrogate.job.inputs.items()}
+    sets = [("set", cell, name, value * 1000**cell) for cell in (0, 1) for name, value in inputs.items()]
+    gets = [("get", 0, name) for name in small_surrogate.model.states]
+    answers = host.answers(cell_type("a", 0.25), ("make", 2, "a"), *sets, ("run", 1), *gets)
+    expected = small_surrogate.simulate(np.arange(5) * 6.25, inputs)[0, -1]
+    assert answers == pytest.approx(expected.values, rel=1e-4)
+    assert host.last_line == "odeleap (net): the solver took over 4 of 8 cell steps (50.00%)"
+    assert "solver would take every step. Set it to 0.25" in host.run(cell_type("a", 0.3)).stderr
+
+
+@pytest.mark.parametrize(("unit", "scale"), [("second", 60), ("1e-3 second", 60_000), (None, 1)])
+def test_the_time_scale_follows_the_models_units(unit, scale):
+    model = odeleap.Model.load(f"x' = 1; x = 0\n{f'unit time_unit = {unit}' if unit else ''}")
+    assert (checked_time_scale(model, None), checked_time_scale(model, 7)) == (scale, 7)
+
+
+def test_an_unknown_unit_of_time_needs_a_scale():
+    with pytest.raises(odeleap.InputError, match="--time-scale"):
+        checked_time_scale(odeleap.Model.load("x' = 1; x = 0; unit time_unit = 7 second"), None)
