@@ -12,8 +12,8 @@ from odeleap.kernels.batch import DETAILS, UNFINISHED, Layout
 from odeleap.kernels.evaluation import InitialKernel, ObserveKernel
 from odeleap.kernels.status import PENDING, Status
 from odeleap.sampling.job import Job
+from odeleap.solver.arguments import Floats
 from odeleap.solver.cache import Recipe
-from odeleap.solver.chain import _MOST_DETAILS
 from odeleap.solver.stepper import Stepper
 
 _WIDEST_LANES: dict[Kind, int] = {"f32": 16, "f64": 8}
@@ -27,6 +27,7 @@ class Precision:
     real: str
     suffix: str
     links: list[tuple[str, str | None]]  # a kernel's name, and that of its weights
+    notes: int  # how many numbers the links may leave there
     initial: str
     observe: str
 
@@ -73,7 +74,6 @@ class Library:
             "statuses": list(Status),
             "pending": PENDING,
             "unfinished": UNFINISHED,
-            "notes": DETAILS + _MOST_DETAILS + len(model.states),
         }
 
 
@@ -86,12 +86,14 @@ class _Kernels:
 
     def add_precision(self, kind: Kind) -> Precision:
         layout = Layout(self._library.varied, kind, kind)
-        links = [
+        links = self._library.stepper.links(layout)
+        calls = [
             (self._add(link.recipe), None if link.weights is None else self._add_weights(link.weights))
-            for link in self._library.stepper.links(layout)
+            for link in links
         ]
+        notes = DETAILS + max(link.details for link in links)
         initial, observe = self._add(InitialKernel(layout)), self._add(ObserveKernel(layout, self._library.observed))
-        return Precision(kind, SCALARS[kind], "_double" * (kind == "f64"), links, initial, observe)
+        return Precision(kind, SCALARS[kind], "_double" * (kind == "f64"), calls, notes, initial, observe)
 
     def _add(self, recipe: Recipe) -> str:
         name, program = self._next_name("kernel"), recipe.trace(self._library.stepper.model.equations)
@@ -100,7 +102,7 @@ class _Kernels:
         self.scratch_bytes = max(self.scratch_bytes, size)
         return name
 
-    def _add_weights(self, weights: Any) -> str:
+    def _add_weights(self, weights: Floats) -> str:
         key = weights.tobytes()
         if key not in self._weights:
             self._weights[key] = self._next_name("weights")
