@@ -16,6 +16,7 @@ from odeleap.errors import (
 if TYPE_CHECKING:
     from odeleap.exporters.export import export as export
     from odeleap.kernels.status import Status as Status
+    from odeleap.sampling.range_tables import read_ranges as read_ranges
     from odeleap.sampling.sweeps.sweep import sweep as sweep
     from odeleap.solver.model import Model as Model
     from odeleap.solver.population import Population as Population
@@ -29,6 +30,7 @@ _HOMES = {
     "Solver": "solver.solver",
     "Status": "kernels.status",
     "export": "exporters.export",
+    "read_ranges": "sampling.range_tables",
     "set_num_threads": "solver.threads",
     "sweep": "sampling.sweeps.sweep",
 }

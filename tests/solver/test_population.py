@@ -1,4 +1,7 @@
 import math
+import pickle
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -137,3 +140,24 @@ def test_a_mistake_is_refused_and_changes_nothing(mistake, message):
     with pytest.raises(InputError, match=message):
         mistake(population)
     assert (population.ids.tolist(), population.get("x").tolist()) == ([0, 1], [1, 1])
+
+
+def test_a_checkpoint_goes_on_like_the_original():
+    population = Population(DECAY)
+    population.add(3, {"k": [1, 2, 3]})
+    population.step(1)
+    copy = pickle.loads(pickle.dumps(population))
+    for one in (population, copy):
+        one.divide(1)
+        one.step(1)
+    assert (copy.ids.tolist(), copy.get("x").tolist()) == (population.ids.tolist(), population.get("x").tolist())
+
+
+def test_the_colony_example_shows_its_light(tmp_path):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "colony.py"))
+    solver = odeleap.Solver(odeleap.Model.load("cyanobacteria"))
+    history = list(example["grow"](solver, 400, np.random.default_rng(0)))
+    _, places, reporter = history[-1]
+    assert np.corrcoef(example["blue_light"](places), reporter)[0, 1] > 0.8
+    example["draw"](history, tmp_path / "colony.png")
+    assert (tmp_path / "colony.png").read_bytes().startswith(b"\x89PNG")
