@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from odeleap.solver.population import Population as Population
     from odeleap.solver.solver import Solver as Solver
     from odeleap.solver.threads import set_num_threads as set_num_threads
+    from odeleap.surrogate.surrogate import Surrogate as Surrogate
+    from odeleap.training.train import train as train
+    from odeleap.verification.report import verify as verify
 
 # Each name is imported on first use, so that `odeleap --help` is quick and stepping never loads PyTorch.
 _HOMES = {
@@ -29,10 +32,13 @@ _HOMES = {
     "Population": "solver.population",
     "Solver": "solver.solver",
     "Status": "kernels.status",
+    "Surrogate": "surrogate.surrogate",
     "export": "exporters.export",
     "read_ranges": "sampling.range_tables",
     "set_num_threads": "solver.threads",
     "sweep": "sampling.sweeps.sweep",
+    "train": "training.train",
+    "verify": "verification.report",
 }
 
 __all__ = [

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from odeleap.cli import export, inspect, simulate, sweep
+from odeleap.cli import export, inspect, simulate, sweep, train
 from odeleap.errors import OdeleapError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(inspect.inspect)
 app.command()(simulate.simulate)
+app.command()(train.train)
 app.command()(sweep.sweep)
 app.command()(export.export)
 

@@ -64,16 +64,16 @@ def trace(body: Callable[[], None], real: Kind, name: str = "kernel") -> Program
 
 
 class Array:
-    """A buffer, seen from an offset."""
+    """A buffer, seen from an offset and with a stride."""
 
-    def __init__(self, buffer: Buffer, offset: Operand = 0) -> None:
-        self.buffer, self._offset = buffer, offset
+    def __init__(self, buffer: Buffer, offset: Operand = 0, stride: Operand = 1) -> None:
+        self.buffer, self._offset, self._stride = buffer, offset, stride
 
     def __getitem__(self, index: Operand) -> Value:
         """Load an element. An index that varies gathers one uniform element for each lane."""
         state = _trace.get()
         gathers = isinstance(index, Value) and index.type.varying
-        position = coerce(index, Type("i32", gathers)) + self._offset
+        position = coerce(index, Type("i32", gathers)) * self._stride + self._offset
         loads = state.loads.setdefault(self.buffer, {})
         if position not in loads:
             type = Type(self.buffer.element.kind, gathers or self.buffer.element.varying)
@@ -82,11 +82,14 @@ class Array:
         return loads[position]
 
     def __setitem__(self, index: Operand, value: Operand) -> None:
-        operands = (coerce(index, INDEX) + self._offset, coerce(value, self.buffer.element))
+        operands = (coerce(index, INDEX) * self._stride + self._offset, coerce(value, self.buffer.element))
         _trace.get().emit(Statement("store", operands, (self.buffer,)))
 
     def shifted(self, offset: Operand) -> Array:
-        return Array(self.buffer, self._offset + offset)
+        return Array(self.buffer, self._offset + offset * self._stride, self._stride)
+
+    def strided(self, stride: Operand) -> Array:
+        return Array(self.buffer, self._offset, self._stride * stride)
 
 
 def scratch(size: int, element: Type | None = None, *, per_lane: bool = False) -> Array:
@@ -106,16 +109,18 @@ def scalar_argument(name: str, kind: Kind) -> Value:
     return value
 
 
-def array_argument(name: str, kind: Kind) -> Array:
-    buffer = _trace.get().function.parameters[name] = Buffer(name, Type(kind, varying=False), "argument")
+def array_argument(name: str, kind: Kind, varying: bool = False) -> Array:
+    """Memory of the caller. If its elements vary by lane, it must be aligned like the scratch."""
+    buffer = _trace.get().function.parameters[name] = Buffer(name, Type(kind, varying), "argument")
     return Array(buffer)
 
 
 class Variable:
-    """A value that can change, also across the turns of a loop."""
+    """A value that can change, also across the turns of a loop. Routines can see only a `shared` one."""
 
-    def __init__(self, initial: Operand, type: Type | None = None) -> None:
-        self._cell = registers(1, type or (initial.type if isinstance(initial, Value) else None))
+    def __init__(self, initial: Operand, type: Type | None = None, shared: bool = False) -> None:
+        type = type or (initial.type if isinstance(initial, Value) else None)
+        self._cell = scratch(1, type) if shared else registers(1, type)
         self.value = initial
 
     @property

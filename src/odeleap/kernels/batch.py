@@ -74,7 +74,7 @@ class Batch:
 
     def __init__(self, layout: Layout, columns: int) -> None:
         self._columns = columns
-        self._cells = scalar_argument("cells", "i32")
+        self.cells = scalar_argument("cells", "i32")
         self._states = array_argument("states", layout.states)
         self.parameters = ParameterArguments(layout)
         self.t, self.dt = scalar_argument("t", "f64"), scalar_argument("dt", "f64")
@@ -87,7 +87,7 @@ class Batch:
         with repeat():
             filled = Variable(0, INDEX)
             with repeat():
-                leave_if((cursor.value >= self._cells) | equal(filled.value, lane_count()))
+                leave_if((cursor.value >= self.cells) | equal(filled.value, lane_count()))
                 queue[filled.value] = cursor.value
                 filled.value += _count(equal(self._status[cursor.value], PENDING))
                 cursor.value += 1

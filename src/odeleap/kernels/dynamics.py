@@ -68,7 +68,8 @@ class Dynamics:
         given = {state.name: value for state, value in zip(states, columns, strict=True)}
         scope = Scope(self.equations, {**self._parameters, **given}, t)
         carried = [given[s.name] * (1 if s.volume is None else scope.number(s.volume)) for s in states]
-        self.held = {i: Variable(carried[i]) for i, rate in enumerate(self.all_rates) if rate.is_constant(0)}
+        held = (i for i, rate in enumerate(self.all_rates) if rate.is_constant(0))
+        self.held = {i: Variable(carried[i], shared=not self.space.unrolled) for i in held}
         y = self.space.new()
         for k, i in enumerate(self.moving):
             y[k] = carried[i]

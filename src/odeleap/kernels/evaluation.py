@@ -1,6 +1,6 @@
 """The kernels that compute values without stepping: starting states, and anything that the model names."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from odeleap.ir.program import Program
@@ -41,18 +41,22 @@ class ObserveKernel:
     vectors: int = 1
 
     def trace(self, equations: Equations) -> Program:
-        def body() -> None:
-            cells, states = scalar_argument("cells", "i32"), array_argument("states", self.layout.states)
-            parameters = ParameterArguments(self.layout)
-            t, results = scalar_argument("t", "f64"), array_argument("results", self.layout.states)
-            for rows in _all_rows(cells):
-                given = read_rows(states, rows, len(equations.columns))
-                columns = {name: to_real(given[i]) for i, name in enumerate(equations.columns)}
-                rates = {rate_name(state): state.rate for state in equations.states}
-                scope = Scope(equations, parameters.read(rows) | columns | rates, to_real(t))
-                write_rows(results, rows, column_array([scope[name] for name in self.names], self.layout.states))
+        return trace_observation(equations, self.layout, lambda scope: [scope[name] for name in self.names])
 
-        return trace(body, self.real)
+
+def trace_observation(equations: Equations, layout: Layout, observe: Callable[[Scope], list[Value]]) -> Program:
+    def body() -> None:
+        cells, states = scalar_argument("cells", "i32"), array_argument("states", layout.states)
+        parameters = ParameterArguments(layout)
+        t, results = scalar_argument("t", "f64"), array_argument("results", layout.states)
+        rates = {rate_name(state): state.rate for state in equations.states}
+        for rows in _all_rows(cells):
+            given = read_rows(states, rows, len(equations.columns))
+            columns = {name: to_real(given[i]) for i, name in enumerate(equations.columns)}
+            scope = Scope(equations, parameters.read(rows) | columns | rates, to_real(t))
+            write_rows(results, rows, column_array(observe(scope), layout.states))
+
+    return trace(body, "f64")
 
 
 def rate_name(state: State) -> str:

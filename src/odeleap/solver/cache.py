@@ -50,6 +50,10 @@ class Kernel:
         self.function(*arguments, _thread.address)
 
 
+def lanes_of(recipe: Recipe) -> int:
+    return recipe.vectors * host().register_bits // (8 * np.dtype(DTYPES[recipe.real]).itemsize)
+
+
 def kernel_for(recipe: Recipe, equations: Any = None, model_digest: str = "") -> Kernel:
     """Return the kernel, compiling it only if neither cache has it."""
     identity = repr((_source_digest(), llvmlite.__version__, host(), model_digest, recipe))
@@ -57,8 +61,7 @@ def kernel_for(recipe: Recipe, equations: Any = None, model_digest: str = "") ->
     if slot.kernel is None:
         code = _read(slot.key)
         if code is None:
-            lanes = recipe.vectors * host().register_bits // (8 * np.dtype(DTYPES[recipe.real]).itemsize)
-            code = compile_program(recipe.trace(equations), lanes, host())
+            code = compile_program(recipe.trace(equations), lanes_of(recipe), host())
             _write(slot.key, code)
         slot.kernel = Kernel(load(code), code.scratch_bytes)
     return slot.kernel

@@ -13,12 +13,11 @@ from odeleap.solver.cache import Kernel, Recipe
 from odeleap.solver.model import Model
 from odeleap.solver.threads import Pacer
 
-_MOST_DETAILS = 16  # beside one for each state
-
 
 @dataclass(frozen=True)
 class Link:
     recipe: Recipe
+    details: int  # how many numbers the kernel may write into `notes` from DETAILS on
     weights: Floats | None = None  # passed after the arguments that every link takes
     on_details: Callable[[Floats], None] | None = None  # hears the kernel's details when it leaves cells unfinished
 
@@ -45,7 +44,7 @@ class Chain:
         def work(first: int, last: int) -> int:
             thread = self._thread
             if not hasattr(thread, "notes"):
-                thread.notes = np.zeros(DETAILS + _MOST_DETAILS + states.shape[1])
+                thread.notes = np.zeros(DETAILS + max(link.details for link in self._links))
                 thread.notes_at = thread.notes.ctypes.data
             block = parameter_block(parameters, first, last)
             arguments = (last - first, states_at + first * row_bytes, *block, t, dt, status_at + first, thread.notes_at)

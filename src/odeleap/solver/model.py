@@ -109,7 +109,8 @@ class Model:
             raise InputError(f"dtype must be float32 or float64, not {np.dtype(dtype)}.")
         names = (*self.parameter_order(parameters), *self.state_order(initial))
         states = np.empty((cells, len(self.states)), dtype)
-        self._evaluate(InitialKernel(Layout(names, KINDS[states.dtype])), states, {**parameters, **initial})
+        layout = Layout(names, KINDS[states.dtype])
+        self._evaluate(InitialKernel(layout), layout, states, {**parameters, **initial})
         return states
 
     def observe(
@@ -139,6 +140,17 @@ class Model:
     def kernel(self, recipe: Recipe) -> Kernel:
         return kernel_for(recipe, self.equations, self.digest)
 
+    def tabulate(
+        self, recipe: Callable[[Layout], Recipe], width: int, states: npt.ArrayLike, parameters: Values | None, t: float
+    ) -> Floats:
+        """Run a kernel that is called like `ObserveKernel`, and that writes `width` values for each cell."""
+        array = np.require(as_states(states, len(self.states)), requirements="CA")
+        parameters = as_mapping(parameters, "parameters")
+        results = np.empty((len(array), width), array.dtype)
+        layout = Layout(self.parameter_order(parameters), KINDS[array.dtype])
+        self._evaluate(recipe(layout), layout, array, parameters, as_number(t, "t"), results)
+        return results
+
     @cached_property
     def _parameter_names(self) -> tuple[str, ...]:
         return tuple(parameter.name for parameter in self.equations.parameters)
@@ -159,17 +171,10 @@ class Model:
         return tuple(name for name in order if name in wanted)
 
     def _observe(self, states: npt.ArrayLike, names: tuple[str, ...], parameters: Values | None, t: float) -> Floats:
-        array = np.require(as_states(states, len(self.states)), requirements="CA")
-        parameters = as_mapping(parameters, "parameters")
-        results = np.empty((len(array), len(names)), array.dtype)
-        recipe = ObserveKernel(Layout(self.parameter_order(parameters), KINDS[array.dtype]), names)
-        self._evaluate(recipe, array, parameters, as_number(t, "t"), results)
-        return results
+        return self.tabulate(lambda layout: ObserveKernel(layout, names), len(names), states, parameters, t)
 
-    def _evaluate(
-        self, recipe: InitialKernel | ObserveKernel, states: Floats, values: Values, *more: float | Floats
-    ) -> None:
-        arrays = per_cell(values, recipe.layout.varied, len(states))
+    def _evaluate(self, recipe: Recipe, layout: Layout, states: Floats, values: Values, *more: float | Floats) -> None:
+        arrays = per_cell(values, layout.varied, len(states))
         if recipe not in self._kernels:
             self._kernels[recipe] = self.kernel(recipe), Pacer()
         kernel, pacer = self._kernels[recipe]

@@ -63,10 +63,9 @@ class Solver(Stepper):
         passes: list[tuple[Kind, str]] = [("f32" if narrow else "f64", method) for method in methods]
         if narrow:
             passes.append(("f64", methods[-1]))
-        return [
-            Link(SolveKernel(layout, real, replace(self._settings, method=method, is_last=k == len(passes) - 1)))
-            for k, (real, method) in enumerate(passes)
-        ]
+        settings = (replace(self._settings, method=m, is_last=k == len(passes) - 1) for k, (_, m) in enumerate(passes))
+        details = 1 + len(self.model.states)
+        return [Link(SolveKernel(layout, real, one), details) for (real, _), one in zip(passes, settings, strict=True)]
 
     def _by_state(self, atol: float | Mapping[str, float] | None) -> tuple[float, ...] | None:
         if atol is None:

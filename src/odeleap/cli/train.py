@@ -1,0 +1,55 @@
+"""odeleap train"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from odeleap.cli.options import ModelSource, Seed, ranges_option
+from odeleap.cli.progress import stages
+from odeleap.cli.range_options import RangesFile, gather_ranges
+
+
+def train(
+    source: ModelSource,
+    dt: Annotated[float, typer.Option(help="The step, in the model's unit of time.")],
+    horizon: Annotated[float, typer.Option(help="How long a cell runs.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The .leap file to write.")],
+    vary: Annotated[list[str] | None, ranges_option("A parameter that is fixed for one cell's life.")] = None,
+    initial: Annotated[list[str] | None, ranges_option("A state's starting value.")] = None,
+    input: Annotated[list[str] | None, ranges_option("A parameter or state that the host sets at any step.")] = None,
+    ranges: RangesFile = None,
+    tolerance: Annotated[float, typer.Option(help="The promised 99th percentile of the error.")] = 0.01,
+    budget: Annotated[float, typer.Option(help="The most seconds that training may take.")] = 180,
+    from_rest: Annotated[bool, typer.Option("--from-rest", help="Also train on cells that have settled.")] = False,
+    division: Annotated[bool, typer.Option("--division", help="Also train on cells that are halved.")] = False,
+    seed: Seed = 0,
+) -> None:
+    """Train a guarded LSTM stepper, verify it on fresh cells, and save it. Ctrl-C keeps the best so far."""
+    import odeleap
+    from odeleap.storage import require_writable
+    from odeleap.verification.report import Report
+
+    if output.suffix.lower() != ".leap":
+        raise odeleap.InputError(f"A surrogate's file ends in .leap. Write it to {output.with_suffix('.leap')}.")
+    require_writable(output)
+    model = odeleap.Model.load(source)
+    chosen = gather_ranges(model, ranges, vary, initial, input)
+    with stages() as progress:
+        surrogate = odeleap.train(
+            model,
+            dt,
+            horizon,
+            parameters=chosen["parameters"],
+            initial=chosen["initial"],
+            inputs=chosen["inputs"],
+            tolerance=tolerance,
+            budget=budget,
+            seed=seed,
+            from_rest=from_rest,
+            division=division,
+            progress=progress,
+        )
+    surrogate.save(output)
+    print(Report.from_data(surrogate.record["report"]))
+    print(f"Saved {output}.")

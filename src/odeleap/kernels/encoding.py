@@ -1,0 +1,73 @@
+"""How a cell looks to the network, and the region in which the network was trained."""
+
+from dataclasses import dataclass
+
+from odeleap.ir.program import Program
+from odeleap.ir.values import Kind, Value, convert, maximum, sqrt
+from odeleap.kernels.batch import Layout
+from odeleap.kernels.elementary import log
+from odeleap.kernels.evaluation import trace_observation
+from odeleap.model.equations import Equations
+
+ROOT_OFFSET = 0.03  # keeps the root's slope finite at zero
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One input of the network: (transform(value / scale) - centre) / spread.
+
+    A state that is never negative is seen through a square root, which resolves small values and keeps the sign.
+    """
+
+    name: str
+    transform: str  # "linear", "root" or "log"
+    scale: float
+    centre: float = 0.0
+    spread: float = 1.0
+
+    def encode(self, value: Value) -> Value:
+        x = convert(value * (1 / self.scale), "f32")
+        if self.transform != "linear":
+            x = sqrt(maximum(x, 0) + ROOT_OFFSET) if self.transform == "root" else log(x)
+        return x * (1 / self.spread) - self.centre / self.spread
+
+    def decode(self, x: Value) -> Value:
+        """Return a state over its scale."""
+        x = x * self.spread + self.centre
+        return maximum(ROOT_OFFSET, maximum(0, x) * x) - ROOT_OFFSET if self.transform == "root" else x
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """The interval in which a weighted sum of named values must lie."""
+
+    weights: tuple[tuple[str, float], ...]
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Encoding:
+    features: tuple[Feature, ...]
+    reach: tuple[float, ...]  # the size of a typical step in each predicted feature; those come first
+    ranges: tuple[Bounds, ...]  # of the varied parameters and of every column
+    totals: tuple[Bounds, ...]  # the conservation laws
+
+    @property
+    def predicted(self) -> tuple[Feature, ...]:
+        return self.features[: len(self.reach)]
+
+
+@dataclass(frozen=True)
+class EncodeKernel:
+    """Writes the network's inputs for each cell. It is called like `ObserveKernel`."""
+
+    layout: Layout
+    features: tuple[Feature, ...]
+    real: Kind = "f64"
+    vectors: int = 1
+
+    def trace(self, equations: Equations) -> Program:
+        return trace_observation(
+            equations, self.layout, lambda scope: [one.encode(scope[one.name]) for one in self.features]
+        )

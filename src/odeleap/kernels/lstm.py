@@ -1,0 +1,106 @@
+"""Dense layers and the LSTM cell, with one cell to a lane and each weight broadcast to all of them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from odeleap.ir.tracing import Array, Variable, loop
+from odeleap.ir.values import Operand, Value, to_real
+from odeleap.kernels.elementary import clamp, polynomial
+
+VECTORS = 2  # each weight that is loaded serves two vectors of cells
+_ROWS_AT_ONCE = 6  # 12 running sums fill the multiply-add pipes, and fit the 16 registers of AVX2
+_COLUMNS_AT_ONCE = 4
+
+# Minimax fits of tanh: within 5e-5 everywhere, and within 3e-6 between -1 and 1.
+_SATURATED = 5.0
+_NUMERATOR = (0.9998101325568064, 0.10172283612924532, 0.0006549336728528506)
+_DENOMINATOR = (1.0, 0.43450373106094153, 0.01263908451793632)
+_NEAR_ZERO = (0.9999684548987011, -0.3326579858733403, 0.12921958865927874, -0.04329815859777266, 0.008365008452906567)
+
+
+def tanh(x: Value, inner: float = 1, outer: float = 1) -> Value:
+    """outer * tanh(inner * x). The factors go into the coefficients, and the highest below the line becomes 1."""
+    x = clamp(x, -_SATURATED / inner, _SATURATED / inner)
+    unit = _DENOMINATOR[-1] * inner**4
+    above = [c * outer * inner ** (2 * k + 1) / unit for k, c in enumerate(_NUMERATOR)]
+    below = [c * inner ** (2 * k) / unit for k, c in enumerate(_DENOMINATOR)]
+    return x * polynomial(above, x * x) / polynomial(below, x * x)
+
+
+def sigmoid(x: Value) -> Value:
+    return tanh(x, inner=0.5, outer=0.5) + 0.5
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One LSTM unit after one step."""
+
+    input_gate: Value
+    candidate: Value
+    output_gate: Value
+    memory: Value
+    squashed: Value  # tanh(memory)
+
+    @property
+    def output(self) -> Value:
+        return self.output_gate * self.squashed
+
+
+def lstm_cell(input_: Value, candidate: Value, output: Value, past: tuple[Value, Value] | None = None) -> Cell:
+    """Take the gates before their activation. `past` is the forget gate and the old memory; none is a zero state."""
+    input_, candidate = sigmoid(input_), tanh(candidate)
+    memory = input_ * candidate
+    if past is None:
+        return Cell(input_, candidate, sigmoid(output), memory, memory * polynomial(_NEAR_ZERO, memory * memory))
+    memory += sigmoid(past[0]) * past[1]
+    return Cell(input_, candidate, sigmoid(output), memory, tanh(memory))
+
+
+@dataclass(frozen=True)
+class Dense:
+    """A matrix in a flat array of weights, row by row, each row ending with its bias."""
+
+    offset: int
+    rows: int
+    columns: int
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.rows * (self.columns + 1)
+
+    def apply(self, weights: Array, source: Array, target: Array) -> None:
+        matrix, pitch = weights.shifted(self.offset), self.columns + 1
+        bias = matrix.shifted(self.columns).strided(pitch)
+        _multiply(matrix, (self.rows, self.columns), (pitch, 1), source, bias, target)
+
+    def add_transposed(self, weights: Array, source: Array, target: Array) -> None:
+        """target += transpose(matrix) @ source, which carries a gradient back through the layer."""
+        _multiply(
+            weights.shifted(self.offset), (self.columns, self.rows), (1, self.columns + 1), source, target, target
+        )
+
+
+def _multiply(
+    matrix: Array, shape: tuple[int, int], strides: tuple[int, int], source: Array, start: Array, target: Array
+) -> None:
+    """target = start + matrix @ source."""
+    for top, height in _blocks(shape[0], _ROWS_AT_ONCE):
+        sums = [Variable(to_real(start[top + i])) for i in range(height)]
+        for left, width in _blocks(shape[1], _COLUMNS_AT_ONCE):
+            corner = matrix.shifted(top * strides[0] + left * strides[1])
+            for j in range(width):
+                x = source.shifted(left)[j]
+                for i, total in enumerate(sums):
+                    total.value += x * corner[i * strides[0] + j * strides[1]]
+        for i, total in enumerate(sums):
+            target[top + i] = total.value
+
+
+def _blocks(size: int, block: int) -> Iterator[tuple[Operand, int]]:
+    """Yield the start and length of whole blocks, in one traced loop, and then of what is left."""
+    whole = size - size % block
+    if whole:
+        for start in loop(0, whole, block):
+            yield start, block
+    if size % block:
+        yield whole, size % block

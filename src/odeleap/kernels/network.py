@@ -1,0 +1,109 @@
+"""The surrogate's network: LSTM layers from a zero state, and a linear head.
+
+With no memory to forget, each unit has three gates. Layers after the first add to what they read. A model with
+many states first passes them through a linear funnel, since its runs fill far fewer dimensions.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+from odeleap.ir.tracing import Array, loop
+from odeleap.kernels.lstm import Dense, lstm_cell
+
+GATES = 3  # input, candidate, output: a block of rows each
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A matrix, and where in the activations it reads and writes."""
+
+    matrix: Dense
+    source: int
+    target: int
+
+
+@dataclass(frozen=True)
+class Shape:
+    """The first `outputs` inputs are those whose increments the network predicts."""
+
+    inputs: int
+    outputs: int
+    hidden: int
+    depth: int
+    funnel: int = 0  # its width, or 0 for none
+
+    @cached_property
+    def hidden_at(self) -> tuple[int, ...]:
+        """The activations are: inputs, the last layer's units, the funnel, the other layers' units, gates, outputs.
+
+        So the head and the guard each read one unbroken stretch.
+        """
+        others = self.inputs + self.hidden + self.funnel
+        return (*range(others, others + (self.depth - 1) * self.hidden, self.hidden), self.inputs)
+
+    @cached_property
+    def layers(self) -> tuple[Layer, ...]:
+        """The funnel if there is one, the LSTM layers, and the head."""
+        narrow, width = (self.inputs + self.hidden, self.funnel) if self.funnel else (0, self.inputs)
+        sizes = [(GATES * self.hidden, self.hidden if k else width) for k in range(self.depth)]
+        sizes.append((self.outputs, self.hidden + width))
+        sources = [narrow, *self.hidden_at[:-1], self.inputs if self.funnel else 0]
+        first_gate = self.inputs + self.funnel + self.depth * self.hidden
+        targets = [first_gate + k * GATES * self.hidden for k in range(self.depth + 1)]
+        if self.funnel:
+            sizes, sources, targets = [(self.funnel, self.inputs), *sizes], [0, *sources], [narrow, *targets]
+        offsets = accumulate((rows * (columns + 1) for rows, columns in sizes), initial=0)
+        places = zip(offsets, sizes, sources, targets, strict=False)
+        return tuple(Layer(Dense(offset, *size), source, target) for offset, size, source, target in places)
+
+    @property
+    def lstm_layers(self) -> tuple[Layer, ...]:
+        return self.layers[-1 - self.depth : -1]
+
+    @property
+    def head(self) -> Layer:
+        return self.layers[-1]
+
+    @property
+    def direct(self) -> int:
+        """Where the weights from each predicted input straight to its own output begin. They come last."""
+        return self.head.matrix.end
+
+    @property
+    def weights(self) -> int:
+        """Their number, which is also about that of the multiply-adds in a step."""
+        return self.direct + self.outputs
+
+    @property
+    def activations(self) -> int:
+        return self.head.target + self.outputs
+
+
+def forward(shape: Shape, weights: Array, activations: Array, for_training: bool = False) -> Array:
+    """Fill in the activations from the inputs, and return the outputs.
+
+    For training, each gate is replaced by the derivative of its unit's output with respect to it.
+    """
+
+    def apply(layer: Layer) -> Array:
+        layer.matrix.apply(weights, activations.shifted(layer.source), activations.shifted(layer.target))
+        return activations.shifted(layer.target)
+
+    if shape.funnel:
+        apply(shape.layers[0])
+    for k, (layer, hidden) in enumerate(zip(shape.lstm_layers, shape.hidden_at, strict=True)):
+        apply(layer)
+        for unit in loop(0, shape.hidden):
+            own = activations.shifted(layer.target + unit).strided(shape.hidden)
+            cell = lstm_cell(own[0], own[1], own[2])
+            activations[hidden + unit] = cell.output + (activations[layer.source + unit] if k else 0)
+            if for_training:
+                through = cell.output_gate * (1 - cell.squashed * cell.squashed) * cell.input_gate
+                own[0] = through * cell.candidate * (1 - cell.input_gate)
+                own[1] = through * (1 - cell.candidate * cell.candidate)
+                own[2] = cell.output * (1 - cell.output_gate)
+    outputs = apply(shape.head)
+    for i in loop(0, shape.outputs):
+        outputs[i] += activations[i] * weights[shape.direct + i]
+    return outputs

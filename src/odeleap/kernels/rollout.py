@@ -1,0 +1,115 @@
+"""The kernel that trains: short free runs of the network, and their error carried back through time.
+
+A framework spends most of such a step dispatching small operations. This leaves it only the large products
+that turn the tape into gradients.
+"""
+
+from dataclasses import dataclass
+
+from odeleap.ir.program import Program
+from odeleap.ir.tracing import Array, Variable, array_argument, loop, read_rows, scalar_argument, scratch, trace
+from odeleap.ir.values import Kind, Value, convert, lane_count, lane_numbers, minimum, sqrt
+from odeleap.kernels.lstm import VECTORS
+from odeleap.kernels.network import GATES, Shape, forward
+
+_SMOOTHING = 1e-10
+_STEEPEST = 30.0  # per step of a window: past a switch's tipping point the gradient says nothing useful
+
+
+@dataclass(frozen=True)
+class RolloutKernel:
+    """Each lane runs through `length` consecutive rows of `samples`, from its entry in `starts`.
+
+    A row holds the inputs, the true increments, each output's weight in the error, and 1 if the network takes that
+    step (else 0). The loss is the sum over steps of the weighted error's norm, times `emphasis`.
+
+    The tape is (activation, slot, lane), with one slot for each step of each group. It ends with each layer's
+    target replaced by the loss's gradient there; the funnel's gradient follows the activations, then the errors.
+    """
+
+    shape: Shape
+    real: Kind = "f32"
+    vectors: int = VECTORS
+
+    @property
+    def errors_at(self) -> int:
+        return self.shape.activations + self.shape.funnel
+
+    def trace(self, equations: None = None) -> Program:
+        def body() -> None:
+            groups, length = scalar_argument("groups", "i32"), scalar_argument("length", "i32")
+            starts, samples = array_argument("starts", "i32"), array_argument("samples", "f32")
+            weights, reach = array_argument("weights", "f32"), array_argument("reach", "f32")
+            tape, slots = array_argument("tape", "f32", varying=True), scalar_argument("slots", "i32")
+            emphasis = convert(scalar_argument("emphasis", "f64"), "f32")
+            window = _Window(self, weights, reach)
+            for group in loop(0, groups):
+                first = starts[lane_numbers() + group * lane_count()]
+                window.clear()
+                for step in loop(0, length):
+                    window.advance(samples, first + step, tape.shifted(group * length + step).strided(slots), emphasis)
+                window.clear()
+                limit = convert(length, "f32") * emphasis * _STEEPEST
+                for back in loop(0, length):
+                    window.retrace(tape.shifted((group + 1) * length - 1 - back).strided(slots), limit)
+
+        return trace(body, self.real)
+
+
+class _Window:
+    def __init__(self, kernel: RolloutKernel, weights: Array, reach: Array) -> None:
+        self._shape, self._errors_at, self._weights, self._reach = kernel.shape, kernel.errors_at, weights, reach
+        self._carried = scratch(self._shape.outputs)  # forwards the error of the state, backwards the gradient
+
+    def clear(self) -> None:
+        for i in loop(0, self._shape.outputs):
+            self._carried[i] = 0
+
+    def advance(self, samples: Array, rows: Value, slot: Array, emphasis: Value) -> None:
+        shape, error = self._shape, self._carried
+        row = read_rows(samples, rows, shape.inputs + 2 * shape.outputs + 1)
+        increments, importance = row.shifted(shape.inputs), row.shifted(shape.inputs + shape.outputs)
+        for i in loop(0, shape.outputs):
+            slot[i] = row[i] + error[i]
+        for i in loop(shape.outputs, shape.inputs):
+            slot[i] = row[i]
+        outputs = forward(shape, self._weights, slot, for_training=True)
+        slot[self._errors_at + 1] = taken = importance[shape.outputs]
+        squares = Variable(_SMOOTHING)
+        for i in loop(0, shape.outputs):
+            error[i] = drift = error[i] + taken * (outputs[i] * self._reach[i] - increments[i])
+            weighted = drift * importance[i]
+            squares.value += weighted * weighted
+            outputs[i] = weighted * importance[i]
+        slot[self._errors_at] = norm = sqrt(squares.value)
+        for i in loop(0, shape.outputs):
+            outputs[i] *= emphasis / norm
+
+    def retrace(self, slot: Array, limit: Value) -> None:
+        shape, weights, total = self._shape, self._weights, self._carried
+        outputs, taken = slot.shifted(shape.head.target), slot[self._errors_at + 1]
+        gradient = scratch(shape.inputs + shape.hidden + shape.funnel)  # laid out as the activations are
+        hidden, squares = gradient.shifted(shape.inputs), Variable(_SMOOTHING)
+        for i in loop(0, shape.outputs):
+            squares.value += total[i] * total[i]
+        damping = minimum(limit / sqrt(squares.value), 1)
+        for i in loop(0, shape.inputs + shape.hidden + shape.funnel):
+            gradient[i] = 0
+        for i in loop(0, shape.outputs):
+            total[i] = whole = total[i] * damping + outputs[i]
+            outputs[i] = own = whole * taken * self._reach[i]
+            gradient[i] = own * weights[shape.direct + i]
+        shape.head.matrix.add_transposed(weights, outputs, gradient.shifted(shape.head.source))
+        for k, layer in reversed(list(enumerate(shape.lstm_layers))):
+            gates = slot.shifted(layer.target)
+            for unit in loop(0, shape.hidden):
+                for gate in range(GATES):
+                    gates[gate * shape.hidden + unit] *= hidden[unit]
+            layer.matrix.add_transposed(weights, gates, hidden if k else gradient.shifted(layer.source))
+        if shape.funnel:
+            narrow = gradient.shifted(shape.layers[0].target)
+            shape.layers[0].matrix.add_transposed(weights, narrow, gradient)
+            for i in loop(0, shape.funnel):
+                slot[shape.activations + i] = narrow[i]
+        for i in loop(0, shape.outputs):
+            total[i] += gradient[i]

@@ -1,0 +1,165 @@
+"""Cells drawn for a job, with all that a host will do to them, and the runs that a stepper makes of them."""
+
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+import numpy.typing as npt
+
+from odeleap.kernels.status import Status
+from odeleap.sampling.job import Job
+from odeleap.sampling.ranges import Range
+from odeleap.solver.arguments import Floats, Statuses
+from odeleap.solver.model import Model
+from odeleap.solver.stepper import Stepper
+
+Integers = npt.NDArray[np.intp]
+_JUMP_CHANCE = 0.1  # of each input, at each step
+_EDIT_CHANCE = 0.02  # of each kind of edit, at each step
+_REST_HORIZONS = 4
+
+
+@dataclass(frozen=True)
+class Edit:
+    """Before a step, states[cells, column] becomes factor * itself + offset. No column means all states."""
+
+    step: int
+    cells: Integers
+    columns: Integers | None
+    factor: Floats | float
+    offset: Floats | float = 0.0
+
+
+@dataclass(frozen=True)
+class Runs:
+    before: Floats  # (step, cell, column), after the host's edits
+    after: Floats
+    status: Statuses  # (step, cell)
+
+    @property
+    def finished(self) -> npt.NDArray[np.bool_]:
+        """The cells that never failed."""
+        return np.all(self.status <= Status.LEAPED, axis=0)  # type: ignore[return-value]
+
+    def of_cells(self, cells: npt.NDArray[np.generic]) -> Self:
+        return replace(self, before=self.before[:, cells], after=self.after[:, cells], status=self.status[:, cells])
+
+
+@dataclass(frozen=True)
+class Scenario:
+    dt: float
+    start: Floats  # (cell, column)
+    values: dict[str, Floats]  # (step, cell), for each of the job's parameters and inputs
+    steps: int
+    edits: list[Edit] = field(default_factory=list)
+
+    @property
+    def cells(self) -> int:
+        return len(self.start)
+
+    def run(self, stepper: Stepper, dtype: npt.DTypeLike = np.float64) -> Runs:
+        """Let a stepper run free. A cell that fails is NaN from then on."""
+        model, states = stepper.model, self.start.astype(dtype)
+        size = len(model.equations.states)
+        before, after = np.empty((2, self.steps, *states.shape), dtype)
+        status = np.empty((self.steps, self.cells), np.int8)
+        edits: dict[int, list[Edit]] = {}
+        for edit in self.edits:
+            edits.setdefault(edit.step, []).append(edit)
+        for step in range(self.steps):
+            for name in self.values.keys() & set(model.states):
+                states[:, model.states.index(name)] = self.values[name][step]
+            for edit in edits.get(step, ()):
+                place = (edit.cells, slice(size) if edit.columns is None else edit.columns)
+                states[place] = states[place] * edit.factor + edit.offset
+            before[step] = states
+            parameters = parameters_at(model, self.values, step)
+            stepper.step(states, self.dt, parameters, step * self.dt, out=states, status=status[step])
+            states[status[step] > Status.LEAPED] = np.nan
+            after[step] = states
+        return Runs(before, after, status)
+
+
+def parameters_at(model: Model, values: dict[str, Floats], step: int) -> dict[str, Floats]:
+    return {name: value[step] for name, value in values.items() if name not in model.states}
+
+
+def step_each(stepper: Stepper, dt: float, states: Floats, values: dict[str, Floats]) -> Runs:
+    """Advance each of the (step, cell, column) states by one step, from its own step's time."""
+    after, status = states.copy(), np.empty(states.shape[:2], np.int8)
+    for step, rows in enumerate(after):
+        stepper.step(rows, dt, parameters_at(stepper.model, values, step), step * dt, out=rows, status=status[step])
+    return Runs(states, after, status)
+
+
+def draw_scenario(
+    job: Job, solver: Stepper, cells: int, random: np.random.Generator, drifting: float = 0.0, stretch: float = 1.0
+) -> Scenario:
+    """Draw cells as the error measure does. In a `drifting` share of them the inputs wander and do not jump.
+
+    The runs last `stretch` horizons. The solver brings cells to rest, where the job asks for that.
+    """
+    model, steps = solver.model, round(job.steps * stretch)
+    drifts = random.random(cells) < drifting
+    values = {
+        name: np.broadcast_to(one.at(random.random(cells)), (steps, cells)) for name, one in job.parameters.items()
+    }
+    values |= {name: _input(one, steps, drifts, random) for name, one in job.inputs.items()}
+    parameters = {name: values[name][0] for name in job.varied}
+    initial = {name: one.at(random.random(cells)) for name, one in job.initial.items()}
+    initial |= {name: values[name][0] for name in job.inputs if name in model.states}
+    start = model.initial_state(cells, parameters, initial)
+    if job.from_rest:
+        resting = random.random(cells) < 0.5
+        held = {name: np.broadcast_to(value[0], (job.steps, cells))[:, resting] for name, value in values.items()}
+        for _ in range(_REST_HORIZONS):
+            start[resting] = Scenario(job.dt, start[resting], held, job.steps).run(solver).after[-1]
+    chance = max(_EDIT_CHANCE, 0.5 / job.steps) if job.division else 0
+    edits = [Edit(step, _some(cells, chance, random), None, 0.5) for step in range(steps) if chance]
+    return Scenario(job.dt, start, values, steps, edits)
+
+
+def edited(scenario: Scenario, seen: Floats, random: np.random.Generator, rescaled: bool = False) -> Scenario:
+    """Add a host that now and then halves a cell, or gives one state a value from `seen`, a (row, state) array.
+
+    With `rescaled` it also multiplies one state, or all, by factors of every size.
+    """
+    edits, size = list(scenario.edits), seen.shape[1]
+    chance = min(_EDIT_CHANCE, 2 / scenario.steps)
+    for step in range(scenario.steps):
+        halved, overwritten, one, every = (_some(scenario.cells, chance, random) for _ in range(4))
+        columns = random.integers(size, size=len(overwritten))
+        values = seen[random.integers(len(seen), size=len(overwritten)), columns]
+        edits += [Edit(step, halved, None, 0.5), Edit(step, overwritten, columns, 0.0, values)]
+        if rescaled:
+            edits.append(Edit(step, one, random.integers(size, size=len(one)), _factors((len(one),), random)))
+            shape = (len(every), size if step % 2 else 1)
+            edits.append(Edit(step, every, None, _factors(shape, random)))
+    return replace(scenario, edits=edits)
+
+
+def with_one_state_overwritten(states: Floats, seen: Floats, random: np.random.Generator) -> Floats:
+    """A copy of (step, cell, column) states, with one state of each row taken from `seen`."""
+    changed = states.copy()
+    columns = random.integers(seen.shape[1], size=(*states.shape[:2], 1))
+    np.put_along_axis(changed, columns, seen[random.integers(len(seen), size=columns.shape), columns], axis=2)
+    return changed
+
+
+def _factors(shape: tuple[int, ...], random: np.random.Generator) -> Floats:
+    spread = 10 ** random.uniform(-1.7, -0.2, (shape[0], *(1,) * (len(shape) - 1)))
+    return np.exp(spread * random.standard_normal(shape))
+
+
+def _some(cells: int, chance: float, random: np.random.Generator) -> Integers:
+    return np.flatnonzero(random.random(cells) < chance)
+
+
+def _input(range_: Range, steps: int, drifts: npt.NDArray[np.bool_], random: np.random.Generator) -> Floats:
+    cells = len(drifts)
+    shares = random.random((steps, cells))
+    for step in range(1, steps):
+        shares[step] = np.where(random.random(cells) < _JUMP_CHANCE, shares[step], shares[step - 1])
+    pace = 10 ** random.uniform(-2.5, -0.7, cells)
+    wandering = shares[0] + np.cumsum(pace * (random.standard_normal((steps, cells)) + random.normal(size=cells)), 0)
+    return range_.at(np.where(drifts, 1 - np.abs(wandering % 2 - 1), shares))

@@ -1,0 +1,1 @@
+"""The guarded stepper and its file format."""

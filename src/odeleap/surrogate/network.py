@@ -1,0 +1,66 @@
+"""A trained network with its guard: all that a surrogate has beyond its model, its job and its solver."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from odeleap.kernels.encoding import Bounds, Encoding, Feature
+from odeleap.kernels.guard import Critic
+from odeleap.kernels.network import Shape
+from odeleap.model.formulas import TIME
+from odeleap.sampling.job import Job
+from odeleap.solver.arguments import Floats
+from odeleap.solver.model import Model
+
+_DEEPEST = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    encoding: Encoding
+    critic: Critic
+    weights: Floats  # float32: the network's, then the critic's
+    threshold: float = math.inf  # a cell whose score reaches it goes to the solver
+    latest: float = math.inf  # so does one whose step ends after this time
+
+    def kernel_weights(self) -> Floats:
+        return np.append(self.weights, [self.threshold, self.latest]).astype(np.float32)
+
+    def to_data(self) -> dict[str, Any]:
+        """The limits are text, because JSON has no infinity."""
+        limits = {"threshold": repr(self.threshold), "latest": repr(self.latest)}
+        return {"encoding": asdict(self.encoding), "critic": asdict(self.critic), **limits}
+
+    @classmethod
+    def from_data(cls, model: Model, job: Job, data: dict[str, Any], weights: Floats) -> Self:
+        """A kernel trusts these sizes and names, so each is checked."""
+        stored = data["encoding"]
+        features = tuple(
+            Feature(one["name"], one["transform"], float(one["scale"]), float(one["centre"]), float(one["spread"]))
+            for one in stored["features"]
+        )
+        ranges, totals = (tuple(map(_bounds, stored[part])) for part in ("ranges", "totals"))
+        encoding = Encoding(features, tuple(map(float, stored["reach"])), ranges, totals)
+        shape = Shape(**{name: int(size) for name, size in data["critic"]["shape"].items()})
+        known = {*model.states, *job.varied}
+        sound = (
+            min(shape.outputs, shape.hidden, shape.depth, int(data["critic"]["units"]), shape.funnel + 1) > 0
+            and shape.depth <= _DEEPEST
+            and len(features) == shape.inputs >= shape.outputs == len(encoding.reach)
+            and all(one.name in known | {TIME.name} and one.scale > 0 and one.spread > 0 for one in features)
+            and all(one.transform in ("linear", "root", "log") for one in features)
+            and all(one.name in model.states for one in encoding.predicted)
+            and [bounds.weights for bounds in ranges] == [((name, 1),) for name in (*job.varied, *model.states)]
+            and all(total.weights and all(name in model.states and w for name, w in total.weights) for total in totals)
+        )
+        critic = Critic(shape, int(data["critic"]["units"]))
+        if not sound or weights.dtype != np.float32 or weights.shape != (critic.second.end,):
+            raise ValueError("its network does not fit its model")
+        return cls(encoding, critic, weights, float(data["threshold"]), float(data["latest"]))
+
+
+def _bounds(data: dict[str, Any]) -> Bounds:
+    weights = tuple((name, float(weight)) for name, weight in data["weights"])
+    return Bounds(weights, float(data["low"]), float(data["high"]))

@@ -1,0 +1,74 @@
+"""The guarded stepper: the network where it can be trusted, and the solver everywhere else."""
+
+import threading
+from collections import Counter
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from odeleap.kernels.batch import Layout
+from odeleap.kernels.leaping import LeapKernel
+from odeleap.sampling.job import Job
+from odeleap.solver.arguments import Floats
+from odeleap.solver.chain import Link
+from odeleap.solver.model import Model
+from odeleap.solver.solver import Solver
+from odeleap.solver.stepper import Stepper
+from odeleap.storage import PathLike
+from odeleap.surrogate import container
+from odeleap.surrogate.network import Network
+
+_tally_lock = threading.Lock()
+
+
+class Surrogate(Stepper):
+    """Made by `odeleap.train`. `record` holds what was measured then, as plain data."""
+
+    def __init__(self, job: Job, network: Network, fallback: Solver, record: dict[str, Any] | None = None) -> None:
+        super().__init__(fallback.model)
+        self.job, self.network, self.fallback, self.record = job, network, fallback, record or {}
+        self.dt, self.tolerance = job.dt, job.tolerance
+        self._reasons: Counter[str] = Counter()
+
+    def __repr__(self) -> str:
+        return f"<Surrogate of {self.model.name}: dt {self.dt:g}, tolerance {self.tolerance:g}>"
+
+    def links(self, layout: Layout) -> list[Link]:
+        kernel = LeapKernel(layout, self.dt, self.network.encoding, self.network.critic)
+        reasons = kernel.reasons
+        leap = Link(kernel, len(reasons), self.network.kernel_weights(), partial(self._tally, reasons))
+        return [leap, *self.fallback.links(layout)]
+
+    def why_solved(self, reset: bool = False) -> dict[str, int]:
+        """For each reason, how many cell steps it has sent to the solver so far; the commonest first."""
+        with _tally_lock:
+            counts = dict(self._reasons.most_common())
+            if reset:
+                self._reasons.clear()
+        return counts
+
+    def save(self, path: PathLike) -> None:
+        data = {
+            "model": self.model.to_data(),
+            "job": self.job.to_data(),
+            "network": self.network.to_data(),
+            "fallback_rtol": self.fallback.rtol,
+            "record": self.record,
+        }
+        container.save(path, "surrogate", data, {"weights": self.network.weights})
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        def build(data: dict[str, Any], arrays: dict[str, Floats]) -> Self:
+            model = Model.from_data(data["model"])
+            job = Job.from_data(model, data["job"])
+            network = Network.from_data(model, job, data["network"], arrays["weights"])
+            return cls(job, network, Solver(model, data["fallback_rtol"]), dict(data["record"]))
+
+        return container.load(path, "surrogate", build)
+
+    def _tally(self, reasons: list[str], counts: Floats) -> None:
+        with _tally_lock:
+            for k in np.flatnonzero(counts[: len(reasons)]).tolist():
+                self._reasons[reasons[k]] += int(counts[k])

@@ -1,0 +1,89 @@
+"""Choosing, from runs, how the network sees a cell and which region the guard admits."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from odeleap.kernels.conservation import conservation_laws
+from odeleap.kernels.encoding import Bounds, EncodeKernel, Encoding, Feature
+from odeleap.kernels.guard import ROUNDING
+from odeleap.model.formulas import TIME
+from odeleap.sampling.job import Job
+from odeleap.sampling.ranges import Range
+from odeleap.sampling.scenarios import Runs, parameters_at
+from odeleap.solver.arguments import Floats
+from odeleap.solver.model import Model
+
+_MARGIN = 0.05  # of the interval that the runs covered
+_NOISE = 1e-4  # of a state's size: smaller negative values, and smaller drifts of a total, are rounding
+_SMALLEST_SPREAD = 0.05
+_SMALLEST_REACH = 0.01
+_LOGARITHMIC_RATIO = 8
+
+
+def choose_encoding(model: Model, job: Job, runs: Runs, values: dict[str, Floats]) -> Encoding:
+    """`values` are the (step, cell) parameters of the runs, none of which failed."""
+    states = np.concatenate([runs.before, runs.after[-1:]]), runs.after
+    low = np.minimum(*(one.min(axis=(0, 1)) for one in states)).astype(float)
+    high = np.maximum(*(one.max(axis=(0, 1)) for one in states)).astype(float)
+    scales = np.abs(states[0]).max(axis=0).mean(axis=0, dtype=float)
+    rooted = low >= -_NOISE * scales
+    moves = (runs.after != runs.before).any(axis=(0, 1)) & np.isfinite(scales)
+    moves[len(model.equations.states) :] = False
+    moves[0] |= not moves.any()  # a network needs something to predict
+    columns = [*np.flatnonzero(moves), *np.flatnonzero(~moves & (low < high))]
+
+    features = [Feature(model.states[i], "root" if rooted[i] else "linear", float(scales[i] or 1)) for i in columns]
+    features += [_parameter_feature(name, job.ranges[name]) for name in job.varied]
+    if model.reads_time:
+        features.append(Feature(TIME.name, "linear", job.horizon))
+    before, after = (encode(model, job.dt, tuple(features), one, values) for one in (runs.before, runs.after))
+    centres = before.mean(axis=(0, 1), dtype=float)
+    spreads = np.maximum(before.std(axis=(0, 1), dtype=float), _SMALLEST_SPREAD)
+    reach = ((after - before).std(axis=(0, 1), dtype=float) + _SMALLEST_REACH) / spreads
+    features = [
+        replace(f, centre=float(c), spread=float(s)) for f, c, s in zip(features, centres, spreads, strict=True)
+    ]
+
+    ranges = [_around({name: 1}, job.ranges[name].low, job.ranges[name].high, 0) for name in job.varied]
+    for i, name in enumerate(model.states):
+        one = _around({name: 1}, low[i], high[i], _MARGIN * (high[i] - low[i]))
+        ranges.append(replace(one, low=max(one.low, -_NOISE * float(scales[i]))) if rooted[i] else one)
+    totals = _totals(model, job, runs.before, scales)
+    return Encoding(tuple(features), tuple(reach[: moves.sum()].tolist()), tuple(ranges), totals)
+
+
+def encode(model: Model, dt: float, features: tuple[Feature, ...], states: Floats, values: dict[str, Floats]) -> Floats:
+    """Return the (step, cell, feature) inputs for (step, cell, column) states."""
+
+    def at(step: int) -> Floats:
+        arguments = (len(features), states[step], parameters_at(model, values, step), step * dt)
+        return model.tabulate(lambda layout: EncodeKernel(layout, features), *arguments)
+
+    return np.stack([at(step) for step in range(len(states))], dtype=np.float32)
+
+
+def _parameter_feature(name: str, range_: Range) -> Feature:
+    if range_.log or 0 < range_.low * _LOGARITHMIC_RATIO < range_.high:
+        return Feature(name, "log", range_.high)
+    return Feature(name, "linear", (range_.high - range_.low) or abs(range_.high) or 1)
+
+
+def _totals(model: Model, job: Job, states: Floats, scales: Floats) -> tuple[Bounds, ...]:
+    totals = []
+    # With the largest states as the dependent ones, no two laws are nearly the same.
+    for law in conservation_laws(
+        model.equations, job.varied, np.argsort(-scales[: len(model.equations.states)]).tolist()
+    ):
+        if len(law.weights) > 1:
+            members, weights = list(law.weights), np.array(list(law.weights.values()))
+            sums = states[..., members] @ weights
+            margin = 0.2 * _MARGIN * np.ptp(sums) + 2 * _NOISE * np.max(np.abs(weights) * scales[members])
+            named = {model.states[i]: weight for i, weight in law.weights.items()}
+            totals.append(_around(named, sums.min(), sums.max(), margin))
+    return tuple(totals)
+
+
+def _around(weights: dict[str, float], low: float, high: float, margin: float) -> Bounds:
+    low, high = low - margin - ROUNDING * abs(low), high + margin + ROUNDING * abs(high)
+    return Bounds(tuple((name, float(weight)) for name, weight in weights.items()), float(low), float(high))

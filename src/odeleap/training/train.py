@@ -1,0 +1,154 @@
+"""From a model and its ranges to a verified surrogate."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from odeleap.errors import InputError
+from odeleap.kernels.guard import Critic
+from odeleap.sampling.job import Job
+from odeleap.sampling.ranges import Ranges
+from odeleap.sampling.scenarios import draw_scenario
+from odeleap.solver.arguments import Floats, as_count, as_number
+from odeleap.solver.model import Model
+from odeleap.solver.solver import Solver
+from odeleap.surrogate.network import Network
+from odeleap.surrogate.surrogate import Surrogate
+from odeleap.training import calibration
+from odeleap.training.critic import gather_lessons, train_critic
+from odeleap.training.features import choose_encoding
+from odeleap.training.learner import Learner, Pool
+from odeleap.training.loop import Clock, small_matrices
+from odeleap.training.samples import Sampler
+from odeleap.training.search import Search
+from odeleap.verification.report import measure
+from odeleap.verification.trial import Trials
+
+_GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and for the guard's mistakes
+_ROWS_PER_SECOND = 2000  # of the budget
+_MOST_NUMBERS = 12_000_000  # in the states of the training runs, which bounds the memory
+_FEWEST_CELLS = 64
+
+
+def train(
+    model: Model,
+    dt: float,
+    horizon: float,
+    *,
+    parameters: Ranges | None = None,
+    initial: Ranges | None = None,
+    inputs: Ranges | None = None,
+    tolerance: float = 0.01,
+    budget: float = 180,
+    seed: int = 0,
+    from_rest: bool = False,
+    division: bool = False,
+    progress: Callable[[str, float], None] | None = None,
+) -> Surrogate:
+    """Train a guarded stepper whose rollouts stay within `tolerance`, in at most `budget` seconds.
+
+    A range is (low, high) or (low, high, "log"). `parameters` are fixed for a cell's life, `initial` are starting
+    values, and `inputs` are parameters or states that the host may set at any step. With `from_rest` some cells
+    start settled, and with `division` cells are halved now and then. `progress` hears each stage and the share of
+    the budget spent. Ctrl-C ends the search early, and the best network so far is still guarded and verified.
+    """
+    if not isinstance(model, Model):
+        raise InputError(f"train needs a Model, not {model!r:.60}. Pass odeleap.Model.load(...).")
+    clock = Clock(as_number(budget, "budget (in seconds)", lowest=1))
+    ranges = {"parameters": parameters, "initial": initial, "inputs": inputs}
+    job = Job.checked(model, dt, horizon, tolerance, from_rest=from_rest, division=division, **ranges)
+    random = np.random.default_rng(as_count(seed, "seed"))
+    with small_matrices(), np.errstate(all="ignore"):
+        return _Training(model, job, clock, random, progress).run()
+
+
+class _Training:
+    def __init__(
+        self,
+        model: Model,
+        job: Job,
+        clock: Clock,
+        random: np.random.Generator,
+        progress: Callable[[str, float], None] | None,
+    ) -> None:
+        self._model, self._job, self._clock, self._random, self._progress = model, job, clock, random, progress
+        self._trials = Trials(model, job, random)
+        self._announce("choosing the solver's tolerance")
+        self._pilot = self._trials.ordinary(_FEWEST_CELLS)
+        started = clock.elapsed
+        self._pilot.scenario.run(self._trials.reference)
+        self._seconds_per_cell = (clock.elapsed - started) / _FEWEST_CELLS
+        few = self._cells(256, 0.01)
+        trials = [self._trials.ordinary(few), self._trials.edited(self._pilot, few, 1.5), self._trials.other_dt(few)]
+        self._fallback = calibration.choose_fallback(model, job, [*trials, self._trials.wider(few)])
+        self._teacher = Solver(model, self._fallback.rtol / 3)
+
+    def run(self) -> Surrogate:
+        job, clock, trials = self._job, self._clock, self._trials
+        self._announce("making training runs")
+        wanted = min(_ROWS_PER_SECOND * clock.budget, _MOST_NUMBERS / len(self._model.states), 1e6) / job.steps
+        scenario = draw_scenario(job, self._teacher, self._cells(wanted, 0.15), self._random, drifting=0.25)
+        runs = scenario.run(self._teacher, np.float32)
+        values = {name: value[:, runs.finished] for name, value in scenario.values.items()}
+        runs = runs.of_cells(runs.finished)
+        self._encoding = choose_encoding(self._model, job, runs, values)
+        sampler = Sampler(self._teacher, job, self._encoding)
+        singles = Pool(sampler.of_states(sampler.nudged(runs.before, self._random), values))
+        windows = Pool(sampler.of_runs(runs, values))
+        validation = trials.ordinary(self._cells(1500, 0.02))
+
+        def judge(learner: Learner) -> float:
+            return validation.score(self._guarded(learner)).bound / (_GOOD_ENOUGH * job.tolerance)
+
+        search = Search(self._encoding, singles, windows, judge, clock, 0.76, self._random, self._announce)
+        learner = search.best_network()
+        curve = search.curve
+        del search, singles, windows, runs
+
+        self._announce("training the guard")
+        unguarded = self._guarded(learner)
+        lessons = gather_lessons(unguarded, learner, sampler, trials.ordinary(self._cells(2000, 0.015)), self._random)
+        steps = round(clock.budget * (3 if clock.interrupted else 40))
+        units = unguarded.network.critic.units
+        critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.88), 0.1), self._random)
+
+        self._announce("calibrating the guard")
+        cells = self._cells(3000, 0.015)
+        checks = [trials.edited(self._pilot, cells), trials.ordinary(cells, drifting=0.2)]
+        surrogate = calibration.calibrate(self._guarded(learner, critic), scores, checks)
+        if not self._model.reads_time:
+            cells = self._cells(1000, 0.004)
+            long_trials = [trials.ordinary(cells, stretch=4), trials.edited(self._pilot, cells, stretch=4)]
+            surrogate = calibration.extend_in_time(surrogate, long_trials)
+
+        self._announce("verifying on fresh cells")
+        surrogate.record = {"curve": curve, "interrupted": clock.interrupted, "cut_short": clock.cut_in}
+        surrogate.record["report"] = measure(surrogate, trials, self._cells(1000, 0.005)).to_data()
+        surrogate.record["seconds"] = clock.elapsed
+        surrogate.why_solved(reset=True)
+        return surrogate
+
+    def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
+        """The network behind the fixed checks. Until it has weights, the critic passes everything."""
+        critic = Critic(learner.shape, max(12, min(48, learner.shape.hidden * learner.shape.depth // 4 * 2)))
+        weights = np.zeros(critic.second.end, np.float32)
+        weights[: learner.shape.weights] = learner.weights.numpy()
+        if critic_weights is not None:
+            weights[learner.shape.weights :] = critic_weights
+        # Only the critic's lessons run past the horizon before that has been checked.
+        latest = math.inf if critic_weights is None and not self._model.reads_time else self._job.steps * self._job.dt
+        return Surrogate(self._job, Network(self._encoding, critic, weights, latest=latest), self._fallback)
+
+    def _cells(self, wanted: float, share: float) -> int:
+        """Fewer than wanted for long horizons, short budgets, and runs that would take over `share` of it."""
+        cells = min(wanted, _MOST_NUMBERS / (len(self._model.states) * self._job.steps))
+        if share < 0.1:
+            cells = min(cells, wanted * min(1, 50 / self._job.steps) * min(1, math.sqrt(self._clock.budget / 90)))
+        while cells > _FEWEST_CELLS and cells * self._seconds_per_cell > share * self._clock.budget:
+            cells, self._clock.cut_in = cells / 2, True
+        return max(_FEWEST_CELLS, round(cells))
+
+    def _announce(self, stage: str) -> None:
+        if self._progress:
+            self._progress(stage, self._clock.elapsed / self._clock.budget)

@@ -1,0 +1,1 @@
+"""The error measure, the baselines, and the report."""

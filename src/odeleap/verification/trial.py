@@ -1,0 +1,136 @@
+"""The error measure: a stepper runs free on drawn cells, beside a tight solution."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from time import perf_counter
+
+import numpy as np
+import numpy.typing as npt
+
+from odeleap.errors import SolverError
+from odeleap.kernels.status import Status
+from odeleap.sampling.job import Job
+from odeleap.sampling.scenarios import Runs, Scenario, draw_scenario, edited, parameters_at
+from odeleap.solver.arguments import Floats
+from odeleap.solver.model import Model
+from odeleap.solver.solver import Solver
+from odeleap.solver.stepper import Stepper
+
+PROMISED_SHARE = 0.99
+_SMALLEST_JUDGED_BATCH = 500  # the promise should hold on a batch this small, not only on average
+_STANDARD_ERRORS = 3
+_TIMED_CELLS = 8192
+
+
+@dataclass(frozen=True)
+class Score:
+    runs: Runs
+    errors: Floats  # (step, cell, state); infinite once a cell has failed
+
+    @cached_property
+    def by_step(self) -> Floats:
+        """(step, cell): the error of the worst state."""
+        return self.errors.max(axis=2)
+
+    def during(self, first: int, last: int) -> "Score":
+        runs = self.runs
+        part = Runs(runs.before[first:last], runs.after[first:last], runs.status[first:last])
+        return Score(part, self.errors[first:last])
+
+    @property
+    def error(self) -> float:
+        """The 99th percentile, which is what a tolerance promises."""
+        return float(np.quantile(self.by_step, PROMISED_SHARE, method="higher"))
+
+    @property
+    def worst(self) -> float:
+        return float(self.by_step.max())
+
+    @property
+    def leaped(self) -> float:
+        return float(np.mean(self.runs.status == Status.LEAPED))
+
+    @cached_property
+    def bound(self) -> float:
+        """An error that the 99th percentile of a fresh batch is very unlikely to pass.
+
+        Cells are independent and their steps are not, so the spread is taken between cells.
+        """
+        cells = self.by_step.shape[1]
+        spread = _STANDARD_ERRORS * math.sqrt(1 / cells + 1 / _SMALLEST_JUDGED_BATCH)
+        for level in np.quantile(self.by_step, np.linspace(PROMISED_SHARE, 1, 41), method="higher"):
+            shares = np.mean(self.by_step > level, axis=0)
+            if shares.mean() + spread * shares.std() <= 1 - PROMISED_SHARE:
+                break
+        return float(level)
+
+
+class Trial:
+    """A scenario with its exact runs. Cells on which the model itself fails are left out of every score."""
+
+    def __init__(self, scenario: Scenario, reference: Solver) -> None:
+        self.scenario, self._size = scenario, len(reference.model.equations.states)
+        runs = scenario.run(reference)
+        self.finished = runs.finished
+        if not self.finished.any():
+            parameters = parameters_at(reference.model, scenario.values, 0)
+            reference.step(scenario.start, scenario.steps * scenario.dt, parameters)  # raises, with the details
+            raise SolverError(f"{reference.model.name} fails in every cell. {Status(runs.status.max()).explanation}")
+        self.exact = runs.of_cells(self.finished)
+        self.values = {name: value[:, self.finished] for name, value in scenario.values.items()}
+        peak = np.maximum(np.abs(self.exact.before[0]), np.abs(self.exact.after).max(axis=0))[:, : self._size]
+        scale = np.maximum(peak, peak.mean(axis=0))
+        self.scale = np.where(scale > 0, scale, 1)
+
+    def score(self, stepper: Stepper, dtype: npt.DTypeLike = np.float32) -> Score:
+        runs = self.scenario.run(stepper, dtype).of_cells(self.finished)
+        return Score(runs, self._errors(runs.after))
+
+    def no_change(self) -> Score:
+        """The baseline that every stepper must be seen beside: each cell stays as it started."""
+        return Score(self.exact, self._errors(np.broadcast_to(self.exact.before[0], self.exact.after.shape)))
+
+    def seconds_per_step(self, stepper: Stepper, dtype: npt.DTypeLike = np.float32) -> float:
+        """The time for one cell and step of a large batch, as the best of three runs."""
+        rows = np.resize(np.arange(self.exact.before.shape[1]), _TIMED_CELLS)
+        status, totals = np.empty(_TIMED_CELLS, np.int8), np.zeros((3, self.scenario.steps))
+        for step in range(0, self.scenario.steps, math.ceil(self.scenario.steps / 50)):
+            parameters = {name: one[rows] for name, one in parameters_at(stepper.model, self.values, step).items()}
+            for repeat in range(len(totals)):
+                states = self.exact.before[step, rows].astype(dtype)
+                started = perf_counter()
+                stepper.step(states, self.scenario.dt, parameters, step * self.scenario.dt, states, status)
+                totals[repeat, step] = perf_counter() - started
+        best = totals.min(axis=0)
+        return float(best[best > 0].mean() / _TIMED_CELLS)
+
+    def _errors(self, after: Floats) -> Floats:
+        exact, got = self.exact.after[..., : self._size], after[..., : self._size]
+        errors = np.abs(got - exact, dtype=np.float64)
+        errors /= self.scale
+        return np.nan_to_num(errors, copy=False, nan=np.inf, posinf=np.inf)
+
+
+class Trials:
+    """Makes the trials of one job. Each draws fresh cells."""
+
+    def __init__(self, model: Model, job: Job, random: np.random.Generator) -> None:
+        self._job, self._random = job, random
+        self.reference = Solver(model, rtol=min(1e-6, job.tolerance * 1e-4))
+
+    def ordinary(self, cells: int, stretch: float = 1, drifting: float = 0) -> Trial:
+        return Trial(draw_scenario(self._job, self.reference, cells, self._random, drifting, stretch), self.reference)
+
+    def edited(self, like: Trial, cells: int, stretch: float = 1) -> Trial:
+        """A host halves cells, and gives states values that they had in the runs of `like`."""
+        scenario = draw_scenario(self._job, self.reference, cells, self._random, stretch=stretch)
+        seen = like.exact.after[..., : like.scale.shape[1]]
+        return Trial(edited(scenario, seen.reshape(-1, seen.shape[2]), self._random), self.reference)
+
+    def wider(self, cells: int) -> Trial:
+        return Trial(draw_scenario(self._job.widened(2.5), self.reference, cells, self._random), self.reference)
+
+    def other_dt(self, cells: int) -> Trial:
+        job = replace(self._job, dt=0.6 * self._job.dt)
+        return Trial(draw_scenario(job, self.reference, cells, self._random), self.reference)
