@@ -1,4 +1,5 @@
 import io
+import re
 import shlex
 
 import numpy as np
@@ -83,3 +84,17 @@ def test_inspect_shows_the_tables_of_a_model_that_cannot_run(run, tmp_path):
     shown = run("inspect bad.ant")
     assert "Parameter" in shown
     assert "The default run fails" in shown
+
+
+def test_a_surrogate_runs_at_its_own_step(run, small_surrogate):
+    small_surrogate.save("small.leap")
+    rows = pd.read_csv(io.StringIO(run("simulate small.leap --until 25")))
+    assert rows["time"].tolist() == [0, 6.25, 12.5, 18.75, 25]
+
+    job = "--until 25 --runs 64 --vary V_m=0.3:0.7 --vary V_B=0.3:0.7"
+    shown = run(f"sweep small.leap {job} -o leaped.csv")
+    assert float(re.search(r"network took ([\d.]+)%", shown)[1]) > 50
+    run(f"sweep cyanobacteria {job} -o solved.csv")
+    leaped, solved = (pd.read_csv(name).filter(like="final") for name in ("leaped.csv", "solved.csv"))
+    np.testing.assert_allclose(leaped, solved, atol=0.05)
+    assert "done before" in run(f"sweep small.leap {job} -o leaped.csv")

@@ -1,4 +1,5 @@
 import os
+import pickle
 import signal
 import subprocess
 import sys
@@ -221,3 +222,11 @@ def test_a_cluster_gives_the_local_result_although_a_worker_is_killed(tmp_path):
     assert not victims
     xarray.testing.assert_identical(by_client.data, sweep(**job).data)
     np.testing.assert_array_equal(by_address.data["runs"], by_client.data["runs"])
+
+
+def test_a_surrogate_travels_and_does_not_depend_on_chunking(small_surrogate):
+    job = {"parameters": {"V_m": (0, 2)}, "runs": 200, "keep": "runs"}  # half of them outside its training
+    here = odeleap.sweep(small_surrogate, [0, 6.25, 12.5], **job)
+    there = odeleap.sweep(pickle.loads(pickle.dumps(small_surrogate)), [0, 6.25, 12.5], chunk=7, **job)
+    xarray.testing.assert_identical(here.data, there.data)
+    assert 0.2 < here.leaped == there.leaped < 0.8

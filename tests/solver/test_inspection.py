@@ -48,3 +48,9 @@ def test_a_model_at_rest_is_told_apart():
 def test_starting_ranges_hold_only_what_matters():
     found = starting_ranges(model("$L -> A; v; v := k * L + off; unused = 3; k = -2; off = 0; L = 4; A = 0"))
     assert (found.parameters, found.initial, found.inputs) == ({"k": (-4, -1)}, {}, {"L": (2, 8)})
+
+
+def test_endless_growth_gets_a_few_doublings():
+    found = inspect_run(model("x' = x / 100; x = 1"))
+    assert found.behaviour == "keeps changing"
+    assert 200 <= found.horizon <= 1000

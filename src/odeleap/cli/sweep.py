@@ -1,14 +1,12 @@
 """`odeleap sweep`: many runs, streamed to Zarr or CSV."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from odeleap.cli.options import Rtol, Seed, StepperSource, load_stepper, parse_values, ranges_option
+from odeleap.cli.progress import stages
 from odeleap.cli.range_options import RangesFile, gather_ranges
 from odeleap.cli.run_options import At, Dt, Points, Settings, Start, Until, Variables, parse_schedule, sample_times
 from odeleap.errors import InputError
@@ -58,7 +56,7 @@ def sweep(
     given = gather_ranges(stepper.model, ranges, vary, initial)
     for name, one in given["inputs"].items():  # in a sweep no host sets them, so each is drawn once
         given["initial" if name in stepper.model.states else "parameters"][name] = one
-    with _progress_bar() as progress:
+    with stages() as show:
         result = run_sweep(
             stepper,
             sample_times(stepper, start, until, points, dt, schedule),
@@ -74,7 +72,7 @@ def sweep(
             out=output,
             client=scheduler,
             chunk=chunk,
-            progress=progress,
+            progress=lambda done, total: show(f"{100 * done // total}% of {total:,} runs", done / total),
         )
     _summarise(result, output, is_surrogate=hasattr(stepper, "dt"))
 
@@ -86,22 +84,3 @@ def _summarise(result: "SweepResult", output: Path, is_surrogate: bool) -> None:
         print(f"  {count:,} {status.name.lower()}: {status.explanation}")
     if is_surrogate:
         print(f"The network took {result.leaped:.1%} of the steps, and the solver the rest.")
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal; in a log, a line for each tenth."""
-    from rich.console import Console
-    from rich.progress import Progress
-
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        task, tenths = bar.add_task("Sweeping", total=None), 0
-
-        def show(done: int, runs: int) -> None:
-            nonlocal tenths
-            bar.update(task, completed=done, total=runs)
-            if not console.is_terminal and tenths < (tenths := 10 * done // runs) and done < runs:
-                print(f"{done:,} of {runs:,} runs", file=sys.stderr)
-
-        yield show

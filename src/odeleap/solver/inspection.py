@@ -20,8 +20,9 @@ _UNKNOWN_HORIZON = 100.0
 _MOST_STEPS = 500  # between two samples, which bounds the time that a hard model takes
 _STILL = 1e-4  # a state that moves by less than this share of its size does not move
 _SETTLED = 0.05  # of a state's whole swing
-_TURNS = 8  # four periods
+_TURNS = 4  # two periods
 _STEPS_IN_HORIZON = 40
+_CHANGES_IN_HORIZON = 10
 _JACOBIANS = 8
 _STIFF = 1000  # explicit steps in one horizon
 _MOST_VARIED = 3
@@ -93,33 +94,32 @@ def _time_scale(solver: Solver) -> tuple[Behaviour, float, float | None]:
     """Run ten times longer each time, until the states oscillate or two spans agree on when they settle."""
     size = len(solver.model.equations.states)
     settled: float | None = None
-    first_change: float | None = None
+    changed_at = np.full(size, np.inf)  # when each state first moved by half of its starting value
+    limit = math.inf
     for span in _SPANS:
         times, run = _run(solver, span, must_start=span == _SPANS[0])
-        swing, peak = np.ptp(run[:, :size], axis=0), np.abs(run[:, :size]).max(axis=0)
-        moving = swing > _STILL * peak
-        shares = run[:, :size][:, moving] / swing[moving]
+        run = run[:, :size]
+        changed = (np.abs(run - run[0]) > np.abs(run[0]) / 2) & (run[0] != 0)
+        changed_at = np.minimum(changed_at, np.where(changed, times[:, None], np.inf).min(axis=0))
+        swing = np.ptp(run, axis=0)
+        moving = swing > _STILL * np.abs(run).max(axis=0)
+        shares = run[:, moving] / swing[moving]
         if period := _period(times, shares):
             return "oscillates", 3 * period, period
-        if len(times) <= _SAMPLES:
-            if settled is None and len(times) < _SAMPLES / 10:  # it fails in what the last span covered, or just after
-                return "keeps changing", span / 20, None
-            return ("settles", settled, None) if settled else ("keeps changing", times[-1] / 2, None)
-        if not moving.any():
-            continue
-        if (
-            first_change is None
-            and (swing[moving] > np.abs(run[0, :size][moving]) / 2)[run[0, :size][moving] != 0].any()
-        ):
-            first_change = span
-        distance = np.abs(shares - shares[-1]).max(axis=1)
-        last_far = times[min(np.flatnonzero(distance > _SETTLED)[-1] + 1, _SAMPLES)]
-        if settled is not None and last_far < 2 * settled + 2 * times[1]:
-            return "settles", settled, None
-        settled = last_far if last_far < span / 2 else None
+        if len(times) <= _SAMPLES:  # the solver gave up, so stay well before that
+            limit = max(times[-1], span / 10) / 2
+            break
+        if moving.any():
+            is_far = np.abs(shares - shares[-1]).max(axis=1) > _SETTLED
+            arrival = times[np.flatnonzero(is_far)[-1] + 1]
+            if settled is not None and arrival < 2 * (settled + times[1]):
+                break
+            settled = arrival if arrival < span / 2 else None
     if settled is not None:
         return "settles", settled, None
-    return "keeps changing" if moving.any() else "rests", first_change or _UNKNOWN_HORIZON, None
+    known = changed_at[np.isfinite(changed_at)]
+    horizon = _CHANGES_IN_HORIZON * float(np.median(known)) if len(known) else _UNKNOWN_HORIZON
+    return "keeps changing" if moving.any() or limit < math.inf else "rests", min(horizon, limit), None
 
 
 def _period(times: Floats, shares: Floats) -> float | None:
@@ -130,7 +130,7 @@ def _period(times: Floats, shares: Floats) -> float | None:
         if np.ptp(late) > 2 * _SETTLED:
             above = late > (late.max() + late.min()) / 2
             turns = np.flatnonzero(above[1:] != above[:-1])
-            if len(turns) >= _TURNS / 2:
+            if len(turns) >= _TURNS:
                 periods.append(float(np.mean(turns[2:] - turns[:-2]) * times[1]))
     return max(periods, default=None)
 
