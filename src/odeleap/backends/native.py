@@ -51,7 +51,9 @@ class MachineCode:
 def _machine(target: Target) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    return llvm.Target.from_triple(target.triple).create_target_machine(target.cpu, target.features, opt=2, jit=True)
+    # The small code model reads a constant in one instruction. It needs code and data side by side: see `load`.
+    model = {"reloc": "pic", "codemodel": "small"} if target.triple.startswith("x86_64") and os.name != "nt" else {}
+    return llvm.Target.from_triple(target.triple).create_target_machine(target.cpu, target.features, jit=True, **model)
 
 
 def compile_program(program: Program, lanes: int, target: Target) -> MachineCode:
@@ -76,7 +78,7 @@ def compile_program(program: Program, lanes: int, target: Target) -> MachineCode
 def load(code: MachineCode) -> Callable[..., None]:
     """Return the entry point. It releases the interpreter's lock while it runs."""
     with _lock:
-        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(host()))
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(host()), use_lmm=True)  # one mapping
         engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))
         engine.finalize_object()
         address = engine.get_function_address(code.entry)

@@ -1,7 +1,7 @@
 """The surrogate's network: LSTM layers from a zero state, and a linear head.
 
-With no memory to forget, each unit has three gates. Layers after the first add to what they read. A model with
-many states first passes them through a linear funnel, since its runs fill far fewer dimensions.
+With no memory to forget, each unit has three gates. Layers after the first add to what they read. The head reads
+the last layer and the inputs.
 """
 
 from dataclasses import dataclass
@@ -31,49 +31,40 @@ class Shape:
     outputs: int
     hidden: int
     depth: int
-    funnel: int = 0  # its width, or 0 for none
 
     @cached_property
     def hidden_at(self) -> tuple[int, ...]:
-        """The activations are: inputs, the last layer's units, the funnel, the other layers' units, gates, outputs.
+        """The activations are: inputs, the last layer's units, the other layers' units, gates, outputs.
 
         So the head and the guard each read one unbroken stretch.
         """
-        others = self.inputs + self.hidden + self.funnel
+        others = self.inputs + self.hidden
         return (*range(others, others + (self.depth - 1) * self.hidden, self.hidden), self.inputs)
 
     @cached_property
     def layers(self) -> tuple[Layer, ...]:
-        """The funnel if there is one, the LSTM layers, and the head."""
-        narrow, width = (self.inputs + self.hidden, self.funnel) if self.funnel else (0, self.inputs)
-        sizes = [(GATES * self.hidden, self.hidden if k else width) for k in range(self.depth)]
-        sizes.append((self.outputs, self.hidden + width))
-        sources = [narrow, *self.hidden_at[:-1], self.inputs if self.funnel else 0]
-        first_gate = self.inputs + self.funnel + self.depth * self.hidden
+        """The LSTM layers, then the head."""
+        sizes = [(GATES * self.hidden, self.hidden if k else self.inputs) for k in range(self.depth)]
+        sizes.append((self.outputs, self.inputs + self.hidden))
+        sources = [0, *self.hidden_at[:-1], 0]
+        first_gate = self.inputs + self.depth * self.hidden
         targets = [first_gate + k * GATES * self.hidden for k in range(self.depth + 1)]
-        if self.funnel:
-            sizes, sources, targets = [(self.funnel, self.inputs), *sizes], [0, *sources], [narrow, *targets]
         offsets = accumulate((rows * (columns + 1) for rows, columns in sizes), initial=0)
         places = zip(offsets, sizes, sources, targets, strict=False)
         return tuple(Layer(Dense(offset, *size), source, target) for offset, size, source, target in places)
 
     @property
     def lstm_layers(self) -> tuple[Layer, ...]:
-        return self.layers[-1 - self.depth : -1]
+        return self.layers[:-1]
 
     @property
     def head(self) -> Layer:
         return self.layers[-1]
 
     @property
-    def direct(self) -> int:
-        """Where the weights from each predicted input straight to its own output begin. They come last."""
-        return self.head.matrix.end
-
-    @property
     def weights(self) -> int:
         """Their number, which is also about that of the multiply-adds in a step."""
-        return self.direct + self.outputs
+        return self.head.matrix.end
 
     @property
     def activations(self) -> int:
@@ -90,8 +81,6 @@ def forward(shape: Shape, weights: Array, activations: Array, for_training: bool
         layer.matrix.apply(weights, activations.shifted(layer.source), activations.shifted(layer.target))
         return activations.shifted(layer.target)
 
-    if shape.funnel:
-        apply(shape.layers[0])
     for k, (layer, hidden) in enumerate(zip(shape.lstm_layers, shape.hidden_at, strict=True)):
         apply(layer)
         for unit in loop(0, shape.hidden):
@@ -103,7 +92,4 @@ def forward(shape: Shape, weights: Array, activations: Array, for_training: bool
                 own[0] = through * cell.candidate * (1 - cell.input_gate)
                 own[1] = through * (1 - cell.candidate * cell.candidate)
                 own[2] = cell.output * (1 - cell.output_gate)
-    outputs = apply(shape.head)
-    for i in loop(0, shape.outputs):
-        outputs[i] += activations[i] * weights[shape.direct + i]
-    return outputs
+    return apply(shape.head)

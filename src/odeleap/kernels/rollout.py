@@ -24,7 +24,7 @@ class RolloutKernel:
     step (else 0). The loss is the sum over steps of the weighted error's norm, times `emphasis`.
 
     The tape is (activation, slot, lane), with one slot for each step of each group. It ends with each layer's
-    target replaced by the loss's gradient there; the funnel's gradient follows the activations, then the errors.
+    target replaced by the loss's gradient there; two rows follow the activations: the error, and 1 if taken.
     """
 
     shape: Shape
@@ -33,7 +33,7 @@ class RolloutKernel:
 
     @property
     def errors_at(self) -> int:
-        return self.shape.activations + self.shape.funnel
+        return self.shape.activations
 
     def trace(self, equations: None = None) -> Program:
         def body() -> None:
@@ -88,28 +88,22 @@ class _Window:
     def retrace(self, slot: Array, limit: Value) -> None:
         shape, weights, total = self._shape, self._weights, self._carried
         outputs, taken = slot.shifted(shape.head.target), slot[self._errors_at + 1]
-        gradient = scratch(shape.inputs + shape.hidden + shape.funnel)  # laid out as the activations are
+        gradient = scratch(shape.inputs + shape.hidden)  # laid out as the activations are
         hidden, squares = gradient.shifted(shape.inputs), Variable(_SMOOTHING)
         for i in loop(0, shape.outputs):
             squares.value += total[i] * total[i]
         damping = minimum(limit / sqrt(squares.value), 1)
-        for i in loop(0, shape.inputs + shape.hidden + shape.funnel):
+        for i in loop(0, shape.inputs + shape.hidden):
             gradient[i] = 0
         for i in loop(0, shape.outputs):
             total[i] = whole = total[i] * damping + outputs[i]
-            outputs[i] = own = whole * taken * self._reach[i]
-            gradient[i] = own * weights[shape.direct + i]
-        shape.head.matrix.add_transposed(weights, outputs, gradient.shifted(shape.head.source))
+            outputs[i] = whole * taken * self._reach[i]
+        shape.head.matrix.add_transposed(weights, outputs, gradient)
         for k, layer in reversed(list(enumerate(shape.lstm_layers))):
             gates = slot.shifted(layer.target)
             for unit in loop(0, shape.hidden):
                 for gate in range(GATES):
                     gates[gate * shape.hidden + unit] *= hidden[unit]
-            layer.matrix.add_transposed(weights, gates, hidden if k else gradient.shifted(layer.source))
-        if shape.funnel:
-            narrow = gradient.shifted(shape.layers[0].target)
-            shape.layers[0].matrix.add_transposed(weights, narrow, gradient)
-            for i in loop(0, shape.funnel):
-                slot[shape.activations + i] = narrow[i]
+            layer.matrix.add_transposed(weights, gates, hidden if k else gradient)
         for i in loop(0, shape.outputs):
             total[i] += gradient[i]

@@ -46,7 +46,7 @@ class Network:
         shape = Shape(**{name: int(size) for name, size in data["critic"]["shape"].items()})
         known = {*model.states, *job.varied}
         sound = (
-            min(shape.outputs, shape.hidden, shape.depth, int(data["critic"]["units"]), shape.funnel + 1) > 0
+            min(shape.outputs, shape.hidden, shape.depth, int(data["critic"]["units"])) > 0
             and shape.depth <= _DEEPEST
             and len(features) == shape.inputs >= shape.outputs == len(encoding.reach)
             and all(one.name in known | {TIME.name} and one.scale > 0 and one.spread > 0 for one in features)

@@ -3,44 +3,18 @@
 import math
 
 import numpy as np
-import numpy.typing as npt
 import torch
 
 from odeleap.kernels.network import Shape
 from odeleap.kernels.rollout import RolloutKernel
 from odeleap.solver.arguments import Floats
 from odeleap.solver.cache import kernel_for, lanes_of
+from odeleap.training.pool import Pool, Rows
 
-Rows = npt.NDArray[np.int32]
 _SINGLE_STEPS, _ROLLED_STEPS = 256, 1280  # in one batch
 _LONGEST_WINDOW = 40
 _ROLLOUT_EMPHASIS = 8.0
-_BATCHES_AT_ONCE = 64
-
-
-class Pool:
-    """(cell, step, row) samples, drawn more often where the network last erred."""
-
-    def __init__(self, samples: Floats) -> None:
-        self.steps, self.rows = samples.shape[1], samples.reshape(-1, samples.shape[2])
-        self.errors = np.ones(len(self.rows), np.float32)
-        self._seen = np.zeros(len(self.rows), bool)
-
-    def draw(self, batches: int, size: int, length: int, random: np.random.Generator) -> Rows:
-        """Return the first rows of windows that each lie within one run."""
-        typical = self.errors[self._seen].mean() if self._seen.any() else 1
-        shares = np.cumsum(
-            np.where(self._seen, np.minimum(self.errors, 30 * typical), typical) + 0.3 * typical, dtype=float
-        )
-        marks = (np.arange(batches * size) + random.random()) * (shares[-1] / (batches * size))
-        runs, steps = np.divmod(random.permutation(np.searchsorted(shares[:-1], marks)), self.steps)
-        steps = np.clip(steps - random.integers(length, size=len(steps)), 0, self.steps - length)
-        return (runs * self.steps + steps).astype(np.int32).reshape(batches, size)
-
-    def note(self, starts: Rows, errors: Floats) -> None:
-        """`errors` are (group, step, lane). Every step of a window shares the blame."""
-        rows = starts.reshape(len(errors), 1, -1) + np.arange(errors.shape[1])[:, None]
-        self.errors[rows], self._seen[rows] = errors.mean(axis=1, keepdims=True), True
+_BATCHES_AT_ONCE = 128
 
 
 class Learner:
@@ -51,7 +25,7 @@ class Learner:
         self._reach = np.array(reach, np.float32)
         self.weights, self._gradient = torch.zeros(shape.weights), torch.zeros(shape.weights)
         self.matrices, self._gradients = self._split(self.weights), self._split(self._gradient)
-        for matrix in self.matrices[:-2]:  # the head starts at zero, which predicts no change
+        for matrix in self.matrices[:-1]:  # the head starts at zero, which predicts no change
             matrix[:] = torch.from_numpy(random.standard_normal(matrix.shape) / math.sqrt(matrix.shape[1]))
         # An odd number of slots keeps the tape's rows from competing for the same lines of the cache.
         self._slots = (_SINGLE_STEPS + _ROLLED_STEPS) // self._lanes | 1
@@ -84,13 +58,11 @@ class Learner:
         return self._errors[at : at + count].reshape(-1, length, self._lanes)
 
     def gradients_of_tape(self, samples: int) -> list[torch.Tensor]:
-        shape, tape = self.shape, self._tape[:, :samples]
-        for layer, gradient in zip(shape.layers, self._gradients, strict=False):
-            at = shape.activations if shape.funnel and layer is shape.layers[0] else layer.target
-            deltas = tape[at : at + layer.matrix.rows]
+        tape = self._tape[:, :samples]
+        for layer, gradient in zip(self.shape.layers, self._gradients, strict=True):
+            deltas = tape[layer.target : layer.target + layer.matrix.rows]
             gradient[:, :-1] = deltas @ tape[layer.source : layer.source + layer.matrix.columns].T
             gradient[:, -1] = deltas.sum(dim=1)
-        self._gradients[-1][0] = (deltas * tape[: shape.outputs]).sum(dim=1)
         return self._gradients
 
     def examine(self, rows: Floats) -> tuple[Floats, Floats]:
@@ -106,4 +78,4 @@ class Learner:
 
     def _split(self, flat: torch.Tensor) -> list[torch.Tensor]:
         matrices = (layer.matrix for layer in self.shape.layers)
-        return [*(flat[m.offset : m.end].view(m.rows, -1) for m in matrices), flat[None, self.shape.direct :]]
+        return [flat[matrix.offset : matrix.end].view(matrix.rows, -1) for matrix in matrices]

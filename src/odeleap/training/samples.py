@@ -14,7 +14,7 @@ from odeleap.solver.solver import Solver
 from odeleap.training.features import encode
 
 _LEAST_IMPORTANCE = 0.1  # a state near zero hardly counts in the error now, but it shapes what comes next
-_NUDGES = (0.1, 1.0)  # the sizes of perturbations, in tolerances
+_NUDGES = (0.05, 0.7)  # the sizes of perturbations, in tolerances
 
 
 class Sampler:

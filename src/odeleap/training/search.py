@@ -10,14 +10,15 @@ import numpy as np
 from odeleap.kernels.encoding import Encoding
 from odeleap.kernels.network import Shape
 from odeleap.solver.arguments import Floats
-from odeleap.training.learner import Learner, Pool
+from odeleap.training.learner import Learner
 from odeleap.training.loop import Clock, descend
+from odeleap.training.pool import Pool
 
 # (units in a layer, layers), each about one and a half times the work of the one before
 _LADDER = ((8, 2), (12, 2), (16, 2), (24, 2), (32, 2), (32, 3), (48, 3), (56, 4))
-_FIRST_RUNG = 2
-_PROBE_SHARE = 0.025  # of the budget, for the short trial of one size
-_FINAL_GAIN = 2.2  # about how far long training lowers the error that a short trial leaves
+_TRIAL_STEPS = 4000  # of one size; fewer say little about what it can learn
+_LONG_TRAINING_GAIN = 2.4  # about how far long training lowers the error that a short trial leaves
+_NEARLY = 1.3  # a network this close to good enough is trained on; one further off gives way to a larger one
 _RATE = 1e-2
 
 
@@ -29,6 +30,7 @@ class Search:
     singles: Pool
     runs: Pool
     judge: Callable[[Learner], float]
+    add_hard_runs: Callable[[Learner], None]
     clock: Clock
     last_share: float  # of the budget, by which the search must end
     random: np.random.Generator
@@ -39,31 +41,22 @@ class Search:
 
     def best_network(self) -> Learner:
         """Try sizes briefly, upwards, until one is promising. Train that for longer, and a larger one if it fails."""
-        rung, allowance = _FIRST_RUNG, 0.62 * self.clock.budget
-        probe = _PROBE_SHARE * self.clock.budget
+        rung, top, allowance = 0, len(_LADDER) - 1, (self.last_share - 0.1) * self.clock.budget
         while True:
             learner = self._learner(rung)
-            ratio = self._train(learner, probe * _step_seconds(learner.shape) / 1e-3, 0.6)
-            if ratio < 0.6 and 0 < rung <= _FIRST_RUNG and self._can_go_on:
-                smaller = self._learner(rung - 1)
-                smaller_ratio = self._train(smaller, probe, 0.6)
-                rung, learner, ratio = rung - 1, smaller, smaller_ratio
-                if ratio < 0.6:
-                    continue
-            if ratio <= _FINAL_GAIN or rung == len(_LADDER) - 1 or self._planned > 0.25 * allowance:
+            ratio = self._train(learner, min(_TRIAL_STEPS * _step_seconds(learner.shape), 0.15 * allowance))
+            if ratio <= _LONG_TRAINING_GAIN or rung == top or self._planned > 0.3 * allowance or not self._can_go_on:
                 break
-            if not self._can_go_on:
+            # Each rung about halves the error.
+            rung = min(top, rung + max(1, int(min(math.log2(ratio / _LONG_TRAINING_GAIN), 3 if rung else 2))))
+        if ratio > 1 and self._can_go_on:
+            self.add_hard_runs(learner)
+        for share in (1,) if rung == top else (0.3, 1):
+            if ratio <= 1 or not self._can_go_on:
                 break
-            # The error falls about as fast as the work grows.
-            rung = min(len(_LADDER) - 1, rung + max(1, round(min(math.log(ratio / _FINAL_GAIN, 1.7), 9))))
-        while ratio > 1 and self._can_go_on and allowance - self._planned > probe:
-            left = allowance - self._planned
-            last = rung == len(_LADDER) - 1 or left < 0.5 * allowance or ratio > 2 * _FINAL_GAIN
-            ratio = self._train(learner, left if last else left * (0.15 if ratio < 1.4 else 0.4), 0.3)
-            if ratio > 1.25 and not last:
-                rung += 1 if ratio < 1.8 else 2
-                rung = min(rung, len(_LADDER) - 1)
-                learner, ratio = self._learner(rung), math.inf
+            if share == 1 and rung < top and ratio > _NEARLY:
+                learner = self._learner(min(top, rung + (1 if ratio < 1.8 else 2)))
+            ratio = self._train(learner, share * max(allowance - self._planned, 0))
         assert self._best
         _, learner, weights = self._best
         learner.weights.numpy()[:] = weights
@@ -77,8 +70,8 @@ class Search:
         shape = Shape(len(self.encoding.features), len(self.encoding.reach), *_LADDER[rung])
         return Learner(shape, self.encoding.reach, self.random)
 
-    def _train(self, learner: Learner, seconds: float, growth: float) -> float:
-        """Descend for about `seconds` on a typical core. Windows reach their full length after a `growth` share."""
+    def _train(self, learner: Learner, seconds: float) -> float:
+        """Descend for about `seconds` on a typical core. Windows grow to their full length as it goes."""
         shape = learner.shape
         self._planned += seconds
         self.on_progress(f"training {shape.depth} x {shape.hidden} units")
@@ -87,7 +80,7 @@ class Search:
 
         def gradients(progress: float) -> Any:
             nonlocal mark
-            result = learner.gradients(self.singles, self.runs, progress / growth)
+            result = learner.gradients(self.singles, self.runs, progress / 0.95)
             losses.append(learner.loss)
             if progress >= mark:
                 self._note(shape, loss=float(np.mean(losses)))

@@ -9,7 +9,7 @@ from odeleap.errors import InputError
 from odeleap.kernels.guard import Critic
 from odeleap.sampling.job import Job
 from odeleap.sampling.ranges import Ranges
-from odeleap.sampling.scenarios import draw_scenario
+from odeleap.sampling.scenarios import Runs, draw_scenario
 from odeleap.solver.arguments import Floats, as_count, as_number
 from odeleap.solver.model import Model
 from odeleap.solver.solver import Solver
@@ -18,17 +18,19 @@ from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training import calibration
 from odeleap.training.critic import gather_lessons, train_critic
 from odeleap.training.features import choose_encoding
-from odeleap.training.learner import Learner, Pool
+from odeleap.training.learner import Learner
 from odeleap.training.loop import Clock, small_matrices
+from odeleap.training.pool import Pool
 from odeleap.training.samples import Sampler
 from odeleap.training.search import Search
 from odeleap.verification.report import measure
-from odeleap.verification.trial import Trials
+from odeleap.verification.trial import Trial, Trials
 
 _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and for the guard's mistakes
 _ROWS_PER_SECOND = 2000  # of the budget
-_MOST_NUMBERS = 12_000_000  # in the states of the training runs, which bounds the memory
+_MOST_NUMBERS = 8_000_000  # in the states of the training runs, which bounds the memory
 _FEWEST_CELLS = 64
+_HARD_ROUNDS, _HARD_SHARE = 3, 0.1
 
 
 def train(
@@ -87,31 +89,41 @@ class _Training:
     def run(self) -> Surrogate:
         job, clock, trials = self._job, self._clock, self._trials
         self._announce("making training runs")
-        wanted = min(_ROWS_PER_SECOND * clock.budget, _MOST_NUMBERS / len(self._model.states), 1e6) / job.steps
-        scenario = draw_scenario(job, self._teacher, self._cells(wanted, 0.15), self._random, drifting=0.25)
-        runs = scenario.run(self._teacher, np.float32)
-        values = {name: value[:, runs.finished] for name, value in scenario.values.items()}
-        runs = runs.of_cells(runs.finished)
-        self._encoding = choose_encoding(self._model, job, runs, values)
+        wanted = min(_ROWS_PER_SECOND * clock.budget, _MOST_NUMBERS / len(self._model.states)) / job.steps
+        first = self._training_runs(wanted)
+        self._encoding = choose_encoding(self._model, job, first.exact, first.values)
         sampler = Sampler(self._teacher, job, self._encoding)
-        singles = Pool(sampler.of_states(sampler.nudged(runs.before, self._random), values))
-        windows = Pool(sampler.of_runs(runs, values))
-        validation = trials.ordinary(self._cells(1500, 0.02))
+        singles, windows = Pool(), Pool()
+
+        def add(runs: Runs, values: dict[str, Floats]) -> None:
+            singles.add(sampler.of_states(sampler.nudged(runs.before, self._random), values))
+            windows.add(sampler.of_runs(runs, values))
+
+        def add_hard_runs(learner: Learner) -> None:
+            """Of many fresh runs, keep those on which the network errs most."""
+            for _ in range(_HARD_ROUNDS):
+                if clock.until(0.45) > 0:
+                    fresh = self._training_runs(wanted)
+                    errors = fresh.score(self._guarded(learner)).by_step.mean(axis=0)
+                    hard = np.argsort(errors)[-math.ceil(_HARD_SHARE * len(errors)) :]
+                    add(fresh.exact.of_cells(hard), {name: value[:, hard] for name, value in fresh.values.items()})
 
         def judge(learner: Learner) -> float:
             return validation.score(self._guarded(learner)).bound / (_GOOD_ENOUGH * job.tolerance)
 
-        search = Search(self._encoding, singles, windows, judge, clock, 0.76, self._random, self._announce)
-        learner = search.best_network()
-        curve = search.curve
-        del search, singles, windows, runs
+        add(first.exact, first.values)
+        validation = trials.ordinary(self._cells(1500, 0.02))
+        search = Search(
+            self._encoding, singles, windows, judge, add_hard_runs, clock, 0.82, self._random, self._announce
+        )
+        learner, curve = search.best_network(), search.curve
 
         self._announce("training the guard")
         unguarded = self._guarded(learner)
         lessons = gather_lessons(unguarded, learner, sampler, trials.ordinary(self._cells(2000, 0.015)), self._random)
         steps = round(clock.budget * (3 if clock.interrupted else 40))
         units = unguarded.network.critic.units
-        critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.88), 0.1), self._random)
+        critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.9), 0.1), self._random)
 
         self._announce("calibrating the guard")
         cells = self._cells(3000, 0.015)
@@ -128,6 +140,10 @@ class _Training:
         surrogate.record["seconds"] = clock.elapsed
         surrogate.why_solved(reset=True)
         return surrogate
+
+    def _training_runs(self, wanted: float) -> Trial:
+        scenario = draw_scenario(self._job, self._teacher, self._cells(wanted, 0.15), self._random, drifting=0.25)
+        return Trial(scenario, self._teacher, np.float32)
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
         """The network behind the fixed checks. Until it has weights, the critic passes everything."""

@@ -69,9 +69,9 @@ class Score:
 class Trial:
     """A scenario with its exact runs. Cells on which the model itself fails are left out of every score."""
 
-    def __init__(self, scenario: Scenario, reference: Solver) -> None:
+    def __init__(self, scenario: Scenario, reference: Solver, dtype: npt.DTypeLike = np.float64) -> None:
         self.scenario, self._size = scenario, len(reference.model.equations.states)
-        runs = scenario.run(reference)
+        runs = scenario.run(reference, dtype)
         self.finished = runs.finished
         if not self.finished.any():
             parameters = parameters_at(reference.model, scenario.values, 0)

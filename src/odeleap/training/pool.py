@@ -1,0 +1,38 @@
+"""Samples that are drawn more often where the network last erred."""
+
+import numpy as np
+import numpy.typing as npt
+
+from odeleap.solver.arguments import Floats
+
+Rows = npt.NDArray[np.int32]
+_LEAST, _MOST = 0.3, 30  # how much less, and more, often than the typical row one may be drawn
+
+
+class Pool:
+    def __init__(self) -> None:
+        self.steps = 0
+        self.rows: Floats = np.empty((0, 0), np.float32)
+        self._errors: Floats = np.empty(0, np.float32)  # NaN until a row has been drawn
+
+    def add(self, samples: Floats) -> None:
+        """Take (cell, step, row) samples."""
+        self.steps, width = samples.shape[1:]
+        self.rows = np.concatenate([self.rows.reshape(-1, width), samples.reshape(-1, width)])
+        self._errors = np.append(self._errors, np.full(len(samples) * self.steps, np.nan, np.float32))
+
+    def draw(self, batches: int, size: int, length: int, random: np.random.Generator) -> Rows:
+        """Return the first rows of windows that each lie within one run."""
+        known = self._errors[::37][np.isfinite(self._errors[::37])]
+        typical = known.mean() if len(known) else np.float32(1)
+        errors = np.minimum(np.where(np.isnan(self._errors), 3 * typical, self._errors), _MOST * typical)
+        shares = np.cumsum(errors + _LEAST * typical, dtype=float)
+        marks = (np.arange(batches * size) + random.random()) * (shares[-1] / (batches * size))
+        runs, steps = np.divmod(random.permutation(np.searchsorted(shares[:-1], marks)), self.steps)
+        steps = np.clip(steps - random.integers(length, size=len(steps)), 0, self.steps - length)
+        return (runs * self.steps + steps).astype(np.int32).reshape(batches, size)
+
+    def note(self, starts: Rows, errors: Floats) -> None:
+        """`errors` are (group, step, lane). Every step of a window shares the blame."""
+        rows = starts.reshape(len(errors), 1, -1) + np.arange(errors.shape[1])[:, None]
+        self._errors[rows] = errors.mean(axis=1, keepdims=True)
