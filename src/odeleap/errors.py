@@ -38,3 +38,8 @@ def did_you_mean(name: str, known: Iterable[str]) -> str:
     same = [one for one in names if name.lower() in (one.lower(), one.lower().rpartition(".")[2])]
     nearest = same[:3] or get_close_matches(name, names, n=1)
     return f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""
+
+
+def printable(line: str) -> str:
+    """Return the line with nothing in it that a terminal would obey."""
+    return "".join(character if character.isprintable() else "?" for character in line)

@@ -1,10 +1,12 @@
 """Writing a file so that it appears whole or not at all."""
 
+import json
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from odeleap.errors import InputError
 
@@ -33,3 +35,8 @@ def require_writable(path: PathLike) -> None:
         raise InputError(f"{path} is a folder. Name a file to write.")
     if not os.access(target.parent, os.W_OK) or not target.parent.is_dir():
         raise InputError(f"Cannot write {path}: its folder is missing or read-only. Create it, or choose another.")
+
+
+def strict_json(data: Any) -> Any:
+    """Return a copy that any JSON parser reads: "Infinity", "-Infinity" and "NaN" become text, which `float` undoes."""
+    return json.loads(json.dumps(data), parse_constant=str)

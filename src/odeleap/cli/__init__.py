@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from odeleap.cli import export, inspect, simulate, sweep, train
+from odeleap.cli import export, inspect, simulate, sweep, train, verify
 from odeleap.errors import OdeleapError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 app.command()(inspect.inspect)
 app.command()(simulate.simulate)
 app.command()(train.train)
+app.command()(verify.verify)
 app.command()(sweep.sweep)
 app.command()(export.export)
 

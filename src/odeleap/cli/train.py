@@ -25,14 +25,19 @@ def train(
     division: Annotated[bool, typer.Option("--division", help="Also train on cells that are halved.")] = False,
     seed: Seed = 0,
 ) -> None:
-    """Train a guarded LSTM stepper, verify it on fresh cells, and save it. Ctrl-C keeps the best so far."""
+    """Train a guarded LSTM stepper, verify it on fresh cells, and save it with its report.
+
+    Ctrl-C keeps the best network so far.
+    """
     import odeleap
     from odeleap.storage import require_writable
+    from odeleap.verification.files import paths_beside, write_json, write_page
     from odeleap.verification.report import Report
 
     if output.suffix.lower() != ".leap":
         raise odeleap.InputError(f"A surrogate's file ends in .leap. Write it to {output.with_suffix('.leap')}.")
     require_writable(output)
+    page, data = paths_beside(output)
     model = odeleap.Model.load(source)
     chosen = gather_ranges(model, ranges, vary, initial, input)
     with stages() as progress:
@@ -51,5 +56,10 @@ def train(
             progress=progress,
         )
     surrogate.save(output)
-    print(Report.from_data(surrogate.record["report"]))
-    print(f"Saved {output}.")
+    report = Report.recorded(surrogate)
+    print(report)
+    write_page(report, page)
+    write_json(report, data)
+    print(f"\nSaved {output}, with its report in {page} and {data}.")
+    if not report.kept:
+        raise typer.Exit(1)

@@ -15,7 +15,7 @@ from odeleap.solver.chain import Link
 from odeleap.solver.model import Model
 from odeleap.solver.solver import Solver
 from odeleap.solver.stepper import Stepper
-from odeleap.storage import PathLike
+from odeleap.storage import PathLike, strict_json
 from odeleap.surrogate import container
 from odeleap.surrogate.network import Network
 
@@ -54,7 +54,7 @@ class Surrogate(Stepper):
             "job": self.job.to_data(),
             "network": self.network.to_data(),
             "fallback_rtol": self.fallback.rtol,
-            "record": self.record,
+            "record": strict_json(self.record),
         }
         container.save(path, "surrogate", data, {"weights": self.network.weights})
 

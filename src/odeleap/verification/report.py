@@ -1,75 +1,105 @@
 """Measuring a surrogate on fresh cells, beside no change and beside the solver."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
+from odeleap.errors import InputError
+from odeleap.sampling.scenarios import step_each
 from odeleap.solver.arguments import as_count
 from odeleap.solver.solver import Solver
+from odeleap.solver.threads import get_num_threads
+from odeleap.storage import strict_json
 from odeleap.surrogate.surrogate import Surrogate
-from odeleap.verification.trial import Trial, Trials
+from odeleap.verification import evidence
+from odeleap.verification.findings import Findings
+from odeleap.verification.summary import as_text
+from odeleap.verification.trial import Score, Trial, Trials
 
 _RIVAL_RTOLS = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
 
 
-@dataclass(frozen=True)
-class Report:
-    """Errors are those of docs/accuracy.md; times are seconds for one cell and step, in a large float32 batch."""
+class Report(Findings):
+    """The findings in their three forms: `str(report)` for people, `to_data` for scripts, and a page."""
 
-    tolerance: float
-    cells: int
-    error: float
-    worst: float
-    no_change: float
-    leaped: float
-    outside: dict[str, float]  # the error in each trial that is unlike the training
-    seconds: float
-    solver_seconds: float  # at the loosest rtol that keeps the same promise
-    solver_rtol: float
-
-    @property
-    def kept(self) -> bool:
-        return max(self.error, *self.outside.values()) <= self.tolerance
+    def __repr__(self) -> str:
+        return as_text(self)
 
     def to_data(self) -> dict[str, Any]:
-        return asdict(self)
+        """Strict JSON: a number that is not finite is text, such as "Infinity"."""
+        derived = {name: getattr(self, name) for name in ("verdict", "kept", "tolerance", "speed_up", "break_even")}
+        return strict_json(derived | asdict(self))
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
-        return cls(**data)
+        values: dict[str, Any] = {
+            one.name: float(data[one.name]) if one.type is float else data[one.name] for one in fields(cls)
+        }
+        values["outside"] = {name: float(error) for name, error in data["outside"].items()}
+        return cls(**values)
+
+    @classmethod
+    def recorded(cls, surrogate: Surrogate) -> Self:
+        """The report that was made at the end of the surrogate's training."""
+        return replace(cls.from_data(surrogate.record["report"]), training=_training(surrogate))
 
 
 def verify(surrogate: Surrogate, cells: int = 1000, seed: int = 0) -> Report:
     """Measure the surrogate on cells that neither its training nor its calibration saw."""
+    if not isinstance(surrogate, Surrogate):
+        raise InputError(f"verify needs a Surrogate, not {surrogate!r:.60}. Pass odeleap.Surrogate.load(...).")
     random = np.random.default_rng([as_count(seed, "seed"), 1])  # training's stream is [seed] alone
     return measure(surrogate, Trials(surrogate.model, surrogate.job, random), as_count(cells, "cells", lowest=1))
 
 
 def measure(surrogate: Surrogate, trials: Trials, cells: int) -> Report:
+    model, job = surrogate.model, surrogate.job
+    twin = Surrogate(job, surrogate.network, surrogate.fallback)  # leaves the caller's `why_solved` alone
     trial = trials.ordinary(cells)
-    score, some = trial.score(surrogate), max(1, cells // 2)
+    score, no_change, some = trial.score(twin), trial.no_change(), max(1, cells // 2)
     outside = {
         "wider ranges": trials.wider(some),
         "edited states, past the horizon": trials.edited(trial, some, stretch=1.5),
         "another dt": trials.other_dt(max(1, some // 2)),
     }
-    rival = _rival(surrogate, trial)
+    rival = _rival(twin, trial)
     return Report(
-        tolerance=surrogate.tolerance,
+        model=model.name,
+        time_units=model.equations.time_units,
+        job=job.to_data(),
         cells=int(trial.finished.sum()),
         error=score.error,
         worst=score.worst,
-        no_change=trial.no_change().error,
+        no_change=no_change.error,
+        no_change_worst=no_change.worst,
+        outside={name: one.score(twin).error for name, one in outside.items()},
         leaped=score.leaped,
-        outside={name: one.score(surrogate).error for name, one in outside.items()},
-        seconds=trial.seconds_per_step(surrogate),
+        why_solved=_why_solved(twin, trial, score),
+        latest=surrogate.network.latest,
+        failed=float(np.mean(~trial.finished)),
+        failed_within=evidence.failed_within(model, job, trial),
+        seconds=trial.seconds_per_step(twin),
         solver_seconds=trial.seconds_per_step(rival),
         solver_rtol=rival.rtol,
+        threads=get_num_threads(),
+        training=_training(surrogate),
+        evidence=evidence.gather(model, job, trial, score, no_change),
     )
 
 
 def _rival(surrogate: Surrogate, trial: Trial) -> Solver:
     solvers = (Solver(surrogate.model, rtol) for rtol in _RIVAL_RTOLS if rtol > surrogate.fallback.rtol)
     return next((one for one in solvers if trial.score(one).error <= surrogate.tolerance), surrogate.fallback)
+
+
+def _why_solved(surrogate: Surrogate, trial: Trial, score: Score) -> dict[str, float]:
+    """The scored steps are taken again, because the first run also counted cells in which the model fails."""
+    surrogate.why_solved(reset=True)
+    step_each(surrogate, surrogate.dt, score.runs.before, trial.values)
+    return {reason: count / score.by_step.size for reason, count in surrogate.why_solved().items()}
+
+
+def _training(surrogate: Surrogate) -> dict[str, Any]:
+    return {name: value for name, value in surrogate.record.items() if name != "report"}

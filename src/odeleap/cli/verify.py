@@ -1,0 +1,36 @@
+"""`odeleap verify`: a saved surrogate, measured again on fresh cells."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from odeleap.cli.options import Seed
+from odeleap.errors import InputError
+from odeleap.storage import require_writable
+
+
+def verify(
+    file: Annotated[Path, typer.Argument(metavar="SURROGATE", help="A .leap file.")],
+    cells: Annotated[int, typer.Option(min=1, metavar="N", help="How many fresh cells to draw.")] = 1000,
+    seed: Seed = 0,
+    html: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write the report as one page.")] = None,
+    json: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Write the report for scripts.")] = None,
+) -> None:
+    """Measure a surrogate's error and speed on fresh cells. The exit status is 1 if its promise is broken."""
+    import odeleap
+    from odeleap.verification.files import write_json, write_page
+
+    for path, suffix in ((html, ".html"), (json, ".json")):
+        if path:
+            require_writable(path)
+            if path.suffix.lower() != suffix:
+                raise InputError(f"That report's file ends in {suffix}. Write it to {path.with_suffix(suffix)}.")
+    report = odeleap.verify(odeleap.Surrogate.load(file), cells, seed)
+    print(report)
+    if html:
+        write_page(report, html)
+    if json:
+        write_json(report, json)
+    if not report.kept:
+        raise typer.Exit(1)

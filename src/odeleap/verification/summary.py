@@ -1,0 +1,97 @@
+"""The findings in words, for the terminal and for the top of the page."""
+
+import math
+import textwrap
+
+from odeleap.errors import printable
+from odeleap.verification.findings import Findings
+
+_MOSTLY_LEAPED = 0.95
+_MOST_REASONS = 3
+_WIDTH = 100
+
+
+def as_text(found: Findings) -> str:
+    lines = _wrapped(" ".join(verdict(found)))
+    for warning in warnings(found):
+        lines += _wrapped(warning)
+    rows = figures(found)
+    width = max(len(label) for label, _ in rows) + 2
+    lines += ["", *_wrapped(subject(found))]
+    for label, value in rows:
+        lines += _wrapped(f"  {label:{width}}{value}", indent=width + 2)
+    return "\n".join(lines)
+
+
+def verdict(found: Findings) -> tuple[str, str]:
+    """A headline, and the reason for it."""
+    promise = percent(found.tolerance)
+    if not found.kept:
+        trial, error = max({"the trained ranges": found.error, **found.outside}.items(), key=lambda pair: pair[1])
+        return "Do not use this surrogate.", (
+            f"It promises {promise}, and its error is {percent(error)} in the trial of {trial}. "
+            "Train it again with a larger budget, or use the solver."
+        )
+    if found.verdict == "use the solver":
+        why = "is about as fast or faster" if found.leaped else "takes every step of this surrogate anyway"
+        return "Use the solver.", f"With rtol={found.solver_rtol:g} it keeps the same promise of {promise}, and {why}."
+    return "Use the surrogate.", (
+        f"It keeps its promise of {promise}, and is {found.speed_up:.1f} times as fast as the solver at matched error."
+    )
+
+
+def warnings(found: Findings) -> list[str]:
+    said = []
+    if found.leaped < _MOSTLY_LEAPED:
+        reasons = [*found.why_solved.items()][:_MOST_REASONS]
+        why = "; ".join(f"{percent(share)} because {reason}" for reason, share in reasons)
+        said.append(f"The solver takes {percent(1 - found.leaped)} of the steps: {why}.")
+    if found.failed:
+        parts = (f"{name} from {low:.4g} to {high:.4g}" for name, (low, high) in found.failed_within.items())
+        where = f"all with {' and '.join(parts)}" if found.failed_within else "in no one part of the ranges"
+        said.append(f"The model itself fails in {percent(found.failed)} of the cells, {where}. They are left out here.")
+    if found.training.get("interrupted"):
+        said.append("Ctrl-C cut the training short. This is the best network up to then.")
+    elif found.training.get("cut_short"):
+        said.append("The budget cut the training short, so the same seed may give another network next time.")
+    return said
+
+
+def subject(found: Findings) -> str:
+    dt, horizon = (_time(found, found.job[name]) for name in ("dt", "horizon"))
+    return f"{found.model}: {found.cells:,} fresh cells, running free in steps of {dt} up to {horizon}"
+
+
+def figures(found: Findings) -> list[tuple[str, str]]:
+    solver = f"the solver at matched error: {duration(found.solver_seconds)}, rtol={found.solver_rtol:g}"
+    until = f"up to t = {_time(found, found.latest)}; later steps go to the solver"
+    rows = [
+        ("Rollout error", f"{percent(found.error)} at the 99th percentile (no change: {percent(found.no_change)})"),
+        ("Worst error", f"{percent(found.worst)} (no change: {percent(found.no_change_worst)})"),
+        *((trial.capitalize(), percent(error)) for trial, error in found.outside.items()),
+        ("Steps taken by the network", f"{math.floor(1000 * found.leaped) / 10:g}%"),
+        ("Time for a cell's step", f"{duration(found.seconds)} ({solver})"),
+    ]
+    if "seconds" in found.training:
+        steps = found.break_even
+        paid = "not paid back" if steps is None else f"paid back after {float(f'{steps:.2g}'):,.0f} cell steps"
+        rows.append(("Training", f"{duration(found.training['seconds'])}, {paid}"))
+    return [*rows, ("The network is used", until if math.isfinite(found.latest) else "at any time")]
+
+
+def percent(share: float | str) -> str:
+    number = 100 * float(share)
+    return f"{float(f'{number:.3g}'):g}%" if math.isfinite(number) else "infinite (a cell failed)"
+
+
+def duration(seconds: float) -> str:
+    unit, size = next((pair for pair in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)) if seconds >= pair[1]), ("ns", 1e-9))
+    return f"{float(f'{seconds / size:.3g}'):g} {unit}"
+
+
+def _time(found: Findings, value: float) -> str:
+    return f"{value:g} {found.time_units}".rstrip()
+
+
+def _wrapped(line: str, indent: int = 0) -> list[str]:
+    return textwrap.wrap(printable(line), _WIDTH + indent // 2, subsequent_indent=" " * indent, break_on_hyphens=False)
