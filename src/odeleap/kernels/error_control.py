@@ -7,7 +7,7 @@ model in moles, one in molecules, and one whose states lie 20 orders of magnitud
 from collections.abc import Sequence
 
 from odeleap.ir.tracing import Array, table
-from odeleap.ir.values import INDEX, Value, coerce, constant, equal, floor, maximum, real_type, select, to_real
+from odeleap.ir.values import INDEX, Value, coerce, constant, equal, floor, maximum, minimum, real_type, select, to_real
 from odeleap.kernels.elementary import clamp, limits, rough_power
 from odeleap.kernels.methods import Attempt
 from odeleap.kernels.vectors import Index, Space, Vector, view
@@ -27,11 +27,13 @@ class ErrorControl:
         given = table(atol, real_type().kind) if atol else None
         self._atol = Vector(lambda i: least if given is None else least + given[i])
         self._floor = space.array(self._atol)
+        unseen = largest * min(rtol**3, 100 * rtol**4)  # a millionth at rtol 1e-2, and 1e-22 at rtol 1e-6
+        self._unseen = space.array(Vector(lambda i: select(equal(y[i], 0), unseen, 0)))
 
     def largest(self) -> Value:
         return self._space.fold(lambda largest, i: maximum(self._peak[i], largest), constant(0))
 
-    def judge(self, attempt: Attempt, share_of_call: Value) -> tuple[Vector, Value]:
+    def judge(self, attempt: Attempt, share_of_call: Value, share_done: Value) -> tuple[Vector, Value]:
         """Return the result, and the squared norm of its error relative to what is allowed (NaN if it broke)."""
         result = self._space.new()
 
@@ -40,7 +42,10 @@ class ErrorControl:
             # A state that grows from nothing, like t**9, has the same relative error at any step size. It is
             # judged against what it would reach by the end of the call.
             newborn = equal(peak, 0) & equal(attempt.slope[i], 0)
-            ratio = attempt.error[i] / (abs(new) * select(newborn, self._rtol / share_of_call, self._rtol) + slack)
+            allowed = abs(new) * select(newborn, self._rtol / share_of_call, self._rtol) + slack
+            # For the rest of that call it is spared too, but only while it is also tiny beside the other states.
+            allowed = maximum(minimum(abs(new) * (self._rtol / (share_done * share_done)), self._unseen[i]), allowed)
+            ratio = attempt.error[i] / allowed
             overshot = (new < 0) & (-slack <= new) & (self._y[i] >= 0)
             result[i] = select(overshot, 0, new)
             return total + ratio * ratio

@@ -91,7 +91,7 @@ class Integration:
                 h = select(before < after, maximum(before - t, span * 1e-30), h)
 
             attempt = attempt_step(dynamics, self._tableau, t, y, h, before if switches else None)
-            result, error = control.judge(attempt, h / span)
+            result, error = control.judge(attempt, h / span, (t - self._start + h) / span)
             with when(equal((turn.value + 1) & (_STEPS_BETWEEN_CHECKS - 1), 0)):
                 control.allow_for_rounding(attempt, t, turn.value)
             accepted = running & (error <= 1)
@@ -137,6 +137,6 @@ class Integration:
             for entry in dynamics.at(diagonal, self.t.value, self._y):
                 fastest = maximum(-entry, fastest)
             # A stiff method needs about this many steps' worth of work for a call.
-            affordable = 4 * settings.rtol**-0.25
+            affordable = 2 * settings.rtol**-0.25
             self.retire(fastest * (self._end - self.t.value) > affordable * tableau.stability, PENDING)
         self.retire(turn >= most_steps, Status.TOO_MANY_STEPS)
