@@ -160,7 +160,7 @@ def _add_legend(figure: Figure, axes: Axes) -> None:
 
 def _errors(found: Findings, errors: list[Any]) -> Floats:
     """Zero and infinity have no place on a logarithmic axis, so they are drawn at its ends."""
-    return np.clip(_numbers(errors), 1e-4 * found.tolerance, 1e3)
+    return np.clip(_numbers(errors), 1e-8, 1e3)
 
 
 def _numbers(values: list[Any]) -> Floats:

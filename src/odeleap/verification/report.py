@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from odeleap.errors import InputError
+from odeleap.kernels.leaping import DOUBTED
 from odeleap.sampling.scenarios import step_each
 from odeleap.solver.arguments import as_count
 from odeleap.solver.solver import Solver
@@ -98,7 +99,8 @@ def _why_solved(surrogate: Surrogate, trial: Trial, score: Score) -> dict[str, f
     """The scored steps are taken again, because the first run also counted cells in which the model fails."""
     surrogate.why_solved(reset=True)
     step_each(surrogate, surrogate.dt, score.runs.before, trial.values)
-    return {reason: count / score.by_step.size for reason, count in surrogate.why_solved().items()}
+    plainer = {DOUBTED: "the network never got good enough"} if surrogate.network.threshold == -np.inf else {}
+    return {plainer.get(why, why): count / score.by_step.size for why, count in surrogate.why_solved().items()}
 
 
 def _training(surrogate: Surrogate) -> dict[str, Any]:

@@ -64,7 +64,6 @@ def subject(found: Findings) -> str:
 
 def figures(found: Findings) -> list[tuple[str, str]]:
     solver = f"the solver at matched error: {duration(found.solver_seconds)}, rtol={found.solver_rtol:g}"
-    until = f"up to t = {_time(found, found.latest)}; later steps go to the solver"
     rows = [
         ("Rollout error", f"{percent(found.error)} at the 99th percentile (no change: {percent(found.no_change)})"),
         ("Worst error", f"{percent(found.worst)} (no change: {percent(found.no_change_worst)})"),
@@ -76,7 +75,10 @@ def figures(found: Findings) -> list[tuple[str, str]]:
         steps = found.break_even
         paid = "not paid back" if steps is None else f"paid back after {float(f'{steps:.2g}'):,.0f} cell steps"
         rows.append(("Training", f"{duration(found.training['seconds'])}, {paid}"))
-    return [*rows, ("The network is used", until if math.isfinite(found.latest) else "at any time")]
+    if found.leaped:
+        until = f"up to t = {_time(found, found.latest)}; later steps go to the solver"
+        rows.append(("The network is used", until if math.isfinite(found.latest) else "at any time"))
+    return rows
 
 
 def percent(share: float | str) -> str:
