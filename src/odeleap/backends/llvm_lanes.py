@@ -41,6 +41,7 @@ scattered:
 
 
 def libm(function: str, arity: int, kind: Kind, lanes: int) -> tuple[str, str]:
+    """The call goes through a pointer, so that loading the code needs no table of stubs."""
     name, scalar, vector = f"@each_{function}_{kind}", SCALARS[kind], f"<{lanes} x {SCALARS[kind]}>"
     widen, narrow = ("bitcast", "bitcast") if kind == "f64" else ("fpext", "fptrunc")
     arguments = "\n".join(
@@ -49,14 +50,16 @@ def libm(function: str, arity: int, kind: Kind, lanes: int) -> tuple[str, str]:
     )
     return (
         name,
-        f"""define internal {vector} {name}({", ".join(f"{vector} %a{i}" for i in range(arity))}) #0 {{
+        f"""{name}.address = internal global ptr @{function}
+define internal {vector} {name}({", ".join(f"{vector} %a{i}" for i in range(arity))}) #0 {{
 entry:
   br label %each
 each:
   %lane = phi i32 [0, %entry], [%next, %each]
   %before = phi {vector} [poison, %entry], [%after, %each]
 {arguments}
-  %wide = call double @{function}({", ".join(f"double %d{i}" for i in range(arity))})
+  %function = load ptr, ptr {name}.address
+  %wide = call double %function({", ".join(f"double %d{i}" for i in range(arity))})
   %one = {narrow} double %wide to {scalar}
   %after = insertelement {vector} %before, {scalar} %one, i32 %lane
   %next = add i32 %lane, 1

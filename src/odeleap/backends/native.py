@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -52,7 +53,7 @@ def _machine(target: Target) -> Any:
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     # The small code model reads a constant in one instruction. It needs code and data side by side: see `load`.
-    model = {"reloc": "pic", "codemodel": "small"} if target.triple.startswith("x86_64") and os.name != "nt" else {}
+    model = {"reloc": "pic", "codemodel": "small"} if target.register_bits > 128 and sys.platform == "linux" else {}
     return llvm.Target.from_triple(target.triple).create_target_machine(target.cpu, target.features, jit=True, **model)
 
 
