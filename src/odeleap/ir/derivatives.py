@@ -31,6 +31,7 @@ _PARTIALS: dict[str, tuple[Callable[..., Operand], ...]] = {
     "strict_mul": (lambda r, a, b: b, lambda r, a, b: a),
     "div": (lambda r, a, b: 1 / b, lambda r, a, b: -(r * (1 / b))),
     "abs": (lambda r, x: select(x < 0, -1, 1),),
+    "min": (lambda r, a, b: select(a < b, 1, 0), lambda r, a, b: select(a < b, 0, 1)),
     "max": (lambda r, a, b: select(a > b, 1, 0), lambda r, a, b: select(a > b, 0, 1)),
     "sqrt": (lambda r, x: _finite(0.5 / r),),
     "pow": (_power_slope, lambda r, a, b: _finite(r * libm("log", a))),
