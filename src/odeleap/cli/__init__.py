@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from odeleap.cli import export, inspect, simulate, sweep, train, verify
+from odeleap.cli import export, inspect, learn, predict, simulate, sweep, train, verify
 from odeleap.errors import OdeleapError
 
 app = typer.Typer(
@@ -23,6 +23,8 @@ app.command()(train.train)
 app.command()(verify.verify)
 app.command()(sweep.sweep)
 app.command()(export.export)
+app.command()(learn.learn)
+app.command()(predict.predict)
 
 
 def main() -> None:

@@ -1,0 +1,63 @@
+"""What a forecaster got wrong on runs that it never saw, beside two forecasts that need no training."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+METHODS = ("forecaster", "no change", "linear")
+
+
+@dataclass(frozen=True)
+class Score:
+    """Mean absolute errors so many samples ahead: for each of METHODS, one for each variable, in its own unit."""
+
+    ahead: int
+    windows: int
+    errors: dict[str, list[float]]
+    deviations: list[float]  # each variable's mean absolute deviation from its mean, in the training runs
+
+    def overall(self, method: str = "forecaster") -> float:
+        """The mean over the variables that vary, of each one's error as a share of its deviation."""
+        return float(np.mean([e / d for e, d in zip(self.errors[method], self.deviations, strict=True) if d]))
+
+
+@dataclass(frozen=True)
+class ForecastReport:
+    variables: list[str]
+    runs: dict[str, int]  # how many were used for "training", "validation" and "test"
+    too_short: list[str]  # the runs that hold no window
+    at_lookahead: Score
+    continued: Score | None  # several lookaheads on, where the test runs are long enough
+    steps: int
+    seconds: float
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        return cls(**data | {name: data[name] and Score(**data[name]) for name in ("at_lookahead", "continued")})
+
+    def __str__(self) -> str:
+        score, runs = self.at_lookahead, self.runs
+        rows = [("", list(METHODS))]
+        rows += [(name, [f"{score.errors[m][k]:.3g}" for m in METHODS]) for k, name in enumerate(self.variables)]
+        rows.append(("all, as a share of their spread", [f"{score.overall(m):.2%}" for m in METHODS]))
+        if later := self.continued:
+            rows.append((f"the same, continued {later.ahead} ahead", [f"{later.overall(m):.2%}" for m in METHODS]))
+        width = max(len(label) for label, _ in rows)
+        lines = [
+            f"Trained on {runs['training']:,} runs for {self.steps:,} steps ({self.seconds:.0f} s); "
+            f"{runs['validation']:,} more chose the weights.",
+            f"Mean absolute error {score.ahead} ahead, in {score.windows:,} windows of {runs['test']:,} held-out runs:",
+            *(f"  {label:{width}}" + "".join(f"{cell:>12}" for cell in cells) for label, cells in rows),
+        ]
+        rival = min(METHODS[1:], key=score.overall)
+        if score.overall(rival) <= score.overall():
+            lines.append(f"It does not beat '{rival}'. Try more runs, more history, or a shorter lookahead.")
+        if self.too_short:
+            lines.append(too_short_notice(self.too_short))
+        return "\n".join(lines)
+
+
+def too_short_notice(sources: list[str]) -> str:
+    listed = "; ".join(sources[:3]) + "; ..." * (len(sources) > 3)
+    return f"Runs shorter than history + lookahead were not used ({len(sources):,}): {listed}"

@@ -1,0 +1,128 @@
+"""From recorded runs to a forecaster."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from odeleap.errors import InputError
+from odeleap.sampling.recordings import Run, as_recordings
+from odeleap.solver.arguments import Floats, as_count, as_number
+from odeleap.surrogate.forecast_report import ForecastReport, too_short_notice
+from odeleap.surrogate.forecaster import Forecaster, require_sizes
+from odeleap.surrogate.recurrence import Recurrence
+from odeleap.training.loop import Clock, descend, small_matrices
+from odeleap.training.memory import BATCH, Lessons, Memory
+from odeleap.training.windows import Windows, choose_scaling, deviations_of, score
+
+_HELD_OUT = 0.1  # of the runs to choose the weights, and as many again for the report
+_RATE = 1.2e-2
+_MOST_PASSES = 5000  # over the training windows; few runs are learned by heart long before
+_CHECKS = 30
+_CONTINUED = 4  # lookaheads
+# A step's planned cost: a fixed part, and a part for each multiply-add of the forward pass.
+_STEP_SECONDS, _MULTIPLY_ADD_SECONDS = 2.5e-3, 1.2e-10
+
+
+def learn(
+    runs: Any,
+    lookahead: int,
+    history: int = 8,
+    *,
+    budget: float = 180,
+    seed: int = 0,
+    hidden: int = 64,
+    progress: Callable[[str, float], None] | None = None,
+) -> Forecaster:
+    """Train an LSTM of `hidden` units to predict a run's next `lookahead` samples from its last `history`.
+
+    `runs` is an array or `DataArray` of shape (runs, time, variables), a list of runs of different lengths, or what
+    `read_runs` returns. `budget` is in seconds. `progress` hears each stage and the share done. Ctrl-C ends the
+    training early, and the best weights so far are still tested and returned.
+    """
+    clock = Clock(as_number(budget, "budget (in seconds)", lowest=1))
+    lookahead, history = as_count(lookahead, "lookahead", lowest=1), as_count(history, "history", lowest=1)
+    hidden, random = as_count(hidden, "hidden", lowest=1), np.random.default_rng(as_count(seed, "seed"))
+    announce = progress or (lambda stage, share: None)
+    recorded = as_recordings(runs)
+    require_sizes(history, lookahead, len(recorded.variables))
+    split, too_short = _split(recorded.runs, history + lookahead, random)
+    training, validation, test = (Windows([run.values for run in part], history) for part in split.values())
+    scaling = choose_scaling(training, lookahead)
+    if not scaling.reach.any():
+        raise InputError("No variable changes during a training run, so there is nothing to learn. Check the runs.")
+    if too_short:
+        warnings.warn(too_short_notice(too_short), stacklevel=2)
+
+    with small_matrices():
+        memory = Memory(Lessons(training, scaling), hidden, random)
+        best = _Best(memory, Lessons(validation, scaling), random)
+        work = BATCH * (history * memory.gates.numel() + memory.head.numel())
+        affordable = clock.budget / (_STEP_SECONDS + work * _MULTIPLY_ADD_SECONDS)
+        steps = math.ceil(min(affordable, _MOST_PASSES * max(len(training.ends(lookahead)) / BATCH, 1)))
+
+        def gradients(share: float) -> list[torch.Tensor]:
+            announce("training", share)
+            best.follow(share)
+            return memory.gradients()
+
+        descend(memory.blocks, gradients, steps, _RATE, clock, max(clock.until(0.97) - 0.3, 0.1))
+        best.consider()
+
+    announce("testing on held-out runs", 1)
+    forecaster = Forecaster(recorded.variables, history, recorded.interval, scaling, *best.weights)
+    deviations, far = deviations_of(training), _CONTINUED * lookahead
+    at_lookahead = score(forecaster, test, lookahead, deviations, random)
+    continued = score(forecaster, test, far, deviations, random) if len(test.ends(far)) else None
+    counts = {name: len(part) for name, part in split.items()}
+    names = list(recorded.variables)
+    forecaster.report = ForecastReport(names, counts, too_short, at_lookahead, continued, best.steps, clock.elapsed)
+    return forecaster
+
+
+def _split(runs: tuple[Run, ...], span: int, random: np.random.Generator) -> tuple[dict[str, list[Run]], list[str]]:
+    """By run, since the windows of one run are nearly copies of each other. Also name the runs that are too short."""
+    usable = [run for run in runs if len(run.values) >= span]
+    if len(usable) < 3:
+        raise InputError(
+            f"Learning needs 3 runs of history + lookahead = {span} samples or more, to train, choose and test on "
+            f"different ones. {len(usable)} of {len(runs)} are that long, and the longest has "
+            f"{max(len(run.values) for run in runs)}. Add runs, cut long ones into several, or lower the lookahead."
+        )
+    shuffled, held = [usable[k] for k in random.permutation(len(usable))], max(1, round(_HELD_OUT * len(usable)))
+    split = {"training": shuffled[2 * held :], "validation": shuffled[:held], "test": shuffled[held : 2 * held]}
+    return split, [run.source for run in runs if len(run.values) < span]
+
+
+class _Best:
+    """Keeps the weights that did best on the validation runs, which guards against learning few runs by heart.
+
+    It judges a running average, so that weights from early on are not penalised for the high rate at that time.
+    """
+
+    def __init__(self, memory: Memory, validation: Lessons, random: np.random.Generator) -> None:
+        ends = validation.windows.some_ends(validation.lookahead, random, most=3000)
+        self._batch = validation.batch(ends, validation.recent(ends))
+        self._current = memory.gates, memory.head
+        self._averages = [matrix.clone() for matrix in self._current]
+        self._loss, self._checks, self.steps = math.inf, 0, 0
+        self.weights: tuple[Floats, Floats]
+        self.consider()
+
+    def follow(self, share: float) -> None:
+        self.steps += 1
+        for average, matrix in zip(self._averages, self._current, strict=True):
+            average.lerp_(matrix, max(0.02, 5 / (self.steps + 5)))
+        if share > (self._checks / _CHECKS) ** 2:  # more often at first, where few runs have their best
+            self.consider()
+
+    def consider(self) -> None:
+        gates, head = (average.numpy().copy() for average in self._averages)
+        features = self._batch.features.numpy()
+        error = float(self._batch.loss(torch.from_numpy(Recurrence(features.shape[1], gates, head)(features))))
+        self._checks += 1
+        if error < self._loss or self._checks == 1:
+            self._loss, self.weights = error, (gates, head)
