@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from odeleap.cli import export, inspect, learn, predict, simulate, sweep, train, verify
+from odeleap.cli import export, inspect, learn, paper, predict, simulate, sweep, train, verify
 from odeleap.errors import OdeleapError
 
 app = typer.Typer(
@@ -25,6 +25,7 @@ app.command()(sweep.sweep)
 app.command()(export.export)
 app.command()(learn.learn)
 app.command()(predict.predict)
+app.command()(paper.paper)
 
 
 def main() -> None:

@@ -136,7 +136,7 @@ def _interval(run: Run, times: Floats) -> float:
     for row in np.flatnonzero(gaps <= 0)[:1]:
         raise InputError(
             f"{run.where(row + 1)}: the time goes from {times[row]:.10g} to {times[row + 1]:.10g}, and must rise. Sort "
-            "the rows and remove repeated ones. If a new run starts here, name the column that tells runs apart (--run)."
+            "the rows and remove repeated ones. If a new run starts here, name the column of runs (--run)."
         )
     usual = float(np.quantile(gaps, 0.5, method="lower"))
     for row in np.flatnonzero(~same_interval(gaps, usual))[:1]:

@@ -34,7 +34,8 @@ class ForecastReport:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        return cls(**data | {name: data[name] and Score(**data[name]) for name in ("at_lookahead", "continued")})
+        scores: dict[str, Any] = {name: data[name] and Score(**data[name]) for name in ("at_lookahead", "continued")}
+        return cls(**data | scores)
 
     def __str__(self) -> str:
         score, runs = self.at_lookahead, self.runs

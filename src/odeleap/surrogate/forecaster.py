@@ -80,20 +80,22 @@ class Forecaster:
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        def build(data: dict[str, Any], arrays: dict[str, Floats]) -> Self:
-            scaling = Scaling(*(arrays[field.name].astype(np.float64) for field in fields(Scaling)))
-            scaling.check()
-            variables, history = [str(name) for name in data["variables"]], as_count(data["history"], "history", 1)
-            require_sizes(history, len(scaling.reach), len(variables))
-            interval = None if data["interval"] is None else as_number(data["interval"], "interval", lowest=1e-300)
-            report = data["report"] and ForecastReport.from_data(data["report"])
-            forecaster = cls(variables, history, interval, scaling, arrays["gates"], arrays["head"], report)
-            recipe, count = forecaster._every_sample.recipe, len(scaling.knee)
-            if (len(variables), recipe.inputs, recipe.outputs) != (count, FEATURES * count, scaling.reach.size):
-                raise ValueError("its network does not fit its variables")
-            return forecaster
+        return container.load(path, "forecaster", cls._from_file)
 
-        return container.load(path, "forecaster", build)
+    @classmethod
+    def _from_file(cls, data: dict[str, Any], arrays: dict[str, Floats]) -> Self:
+        """The kernel trusts these sizes, so each is checked."""
+        scaling = Scaling(*(arrays[field.name].astype(np.float64) for field in fields(Scaling)))
+        scaling.check()
+        variables, history = [str(name) for name in data["variables"]], as_count(data["history"], "history", 1)
+        require_sizes(history, len(scaling.reach), len(variables))
+        interval = None if data["interval"] is None else as_number(data["interval"], "interval", lowest=1e-300)
+        report = data["report"] and ForecastReport.from_data(data["report"])
+        forecaster = cls(variables, history, interval, scaling, arrays["gates"], arrays["head"], report)
+        recipe, count = forecaster._every_sample.recipe, len(scaling.knee)
+        if (len(variables), recipe.inputs, recipe.outputs) != (count, FEATURES * count, scaling.reach.size):
+            raise ValueError("its network does not fit its variables")
+        return forecaster
 
     def _windows(self, recent: Any) -> Floats:
         if is_labelled(recent) or isinstance(recent, Recordings):
