@@ -55,15 +55,15 @@ def _approximates(name: str) -> Callable[[Callable[..., Value]], Callable[..., V
 
 @_approximates("exp")
 def exp(x: Value) -> Value:
-    """exp(x) = 2**n * exp(r), with |r| <= ln(2) / 2."""
+    """exp(x) = 2**(n - 1) * 2 * exp(r), with |r| <= ln(2) / 2. 2**n itself can overflow where the result does not."""
     bits, largest = int(limits(x).nmant), int(limits(x).maxexp) - 1
-    shifter = 1.5 * 2.0**bits + largest  # adding it rounds to an integer, and leaves the biased exponent at the end
+    shifter = 1.5 * 2.0**bits + largest - 1  # adding it rounds to an integer, and leaves the biased exponent at the end
     shifted = x * (1 / math.log(2)) + shifter
     n = shifted - shifter
     r = x - n * _LN2_HIGH - n * _LN2_LOW
-    series = polynomial([1 / math.factorial(k) for k in range(8 if bits < 32 else 14)], r)
+    series = polynomial([2 / math.factorial(k) for k in range(8 if bits < 32 else 14)], r)
     result = series * bitcast(bitcast(shifted) << bits)
-    return select(n > largest, math.inf, select(n < 1 - largest, 0, result))
+    return select(n > largest + 1, math.inf, select(n < 2 - largest, 0, result))
 
 
 @_approximates("log")
@@ -114,7 +114,8 @@ def _integer_power(base: Value, n: int) -> Value:
 def _real_power(base: Value, exponent: Value) -> Value:
     whole = equal(floor(exponent), exponent)
     odd = whole & ~equal(floor(exponent * 0.5), exponent * 0.5)
-    size = exp(exponent * log(select(whole, abs(base), base)))
+    magnitude = select(whole, abs(base), base)
+    size = select(equal(magnitude, 1), 1, exp(exponent * log(magnitude)))
     return select(equal(exponent, 0), 1, select(odd & (base < 0), -size, size))
 
 
