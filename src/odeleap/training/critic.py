@@ -6,18 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from odeleap.kernels.batch import Layout
-from odeleap.kernels.status import Status
 from odeleap.sampling.scenarios import draw_scenario, edited, step_each, with_one_state_overwritten
 from odeleap.solver.arguments import Floats
-from odeleap.solver.chain import Link
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training.learner import Learner
 from odeleap.training.loop import Clock, descend
-from odeleap.training.samples import Sampler
+from odeleap.training.samples import Sampler, admitted
 from odeleap.verification.trial import Trial
 
 _BATCH, _RATE = 1024, 1e-2
+_ORDINARY_COST, _HARMLESS_COST = 2.0, 0.2  # of misjudging an ordinary step, and of rejecting a harmless disturbed one
 
 
 @dataclass(frozen=True)
@@ -27,21 +25,14 @@ class Lessons:
     ordinary: int  # the first rows are the network's own steps on ordinary cells
 
 
-class _NetworkAlone(Surrogate):
-    def links(self, layout: Layout) -> list[Link]:
-        return super().links(layout)[:1]
-
-
 def gather_lessons(
     unguarded: Surrogate, learner: Learner, sampler: Sampler, trial: Trial, random: np.random.Generator
 ) -> Lessons:
     job, solver, tolerance = unguarded.job, unguarded.fallback, unguarded.job.tolerance
-    network = _NetworkAlone(job, unguarded.network, solver)
 
     def examined(states: Floats, values: dict[str, Floats]) -> tuple[Floats, Floats, Floats]:
         """Only what passes the other checks is the critic's business."""
-        admitted = step_each(network, job.dt, states, values).status == Status.LEAPED
-        samples = sampler.of_states(np.where(admitted[..., None], states, np.nan), values)
+        samples = sampler.of_states(np.where(admitted(unguarded, states, values)[..., None], states, np.nan), values)
         kept = samples[..., -1] > 0
         return *learner.examine(samples[kept]), kept
 
@@ -88,16 +79,15 @@ def train_critic(
     first = torch.from_numpy(random.standard_normal((units, inputs.shape[1])) / math.sqrt(inputs.shape[1])).float()
     second = torch.from_numpy(np.append(random.standard_normal(units) * 0.1 + 0.1, -2)).float()[None]
     signs = torch.where(harm > 0, 1.0, -1.0)
-    costs = torch.where(harm > 0, harm, 0.2)
-    costs[: lessons.ordinary] = torch.where(harm[: lessons.ordinary] > 0, _OWN, _GOOD)
-    draws = iter(random.integers(len(inputs), size=(steps + 1, _BATCH)))
+    costs = torch.where(harm > 0, harm, _HARMLESS_COST)
+    costs[: lessons.ordinary] = _ORDINARY_COST
 
     def gradients(_: float) -> list[torch.Tensor]:
-        rows = torch.from_numpy(next(draws))
-        x = inputs[rows]
+        rows = torch.from_numpy(random.integers(len(inputs), size=_BATCH))
+        x, sign = inputs.index_select(0, rows), signs[rows]
         before = x @ first.T
         after = torch.nn.functional.pad(before.abs(), (0, 1), value=1)
-        slope = (-signs[rows] * costs[rows] * torch.sigmoid(-signs[rows] * (after @ second[0])) / _BATCH)[:, None]
+        slope = (-sign * costs[rows] * torch.sigmoid(-sign * (after @ second[0])) / _BATCH)[:, None]
         return [(slope * second[:, :-1] * before.sign()).T @ x, slope.T @ after]
 
     descend([first, second], gradients, steps, _RATE, clock, seconds)
@@ -105,6 +95,3 @@ def train_critic(
     matrix = first[:, :-1].double() @ whiten.T
     plain = torch.cat([matrix, (first[:, -1] - matrix @ centre)[:, None]], dim=1)
     return torch.cat([plain.float().ravel(), second.ravel()]).numpy(), scores.numpy()
-
-
-_OWN, _GOOD = 5.0, 2.0

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import torch
 
-from odeleap.kernels.network import Shape
+from odeleap.kernels.network import GATES, Shape
 from odeleap.kernels.rollout import RolloutKernel
 from odeleap.solver.arguments import Floats
 from odeleap.solver.cache import kernel_for, lanes_of
@@ -33,6 +33,18 @@ class Learner:
         self._errors = self._tape.numpy()[self._recipe.errors_at]
         self._batches: list[tuple[Rows, Rows, int]] = []
         self.loss = math.inf
+
+    def grown(self, shape: Shape) -> "Learner":
+        """Return a wider or deeper network that computes the same: nothing reads its new units yet."""
+        larger, old = Learner(shape, tuple(self._reach), self._random), self.shape
+        for k, matrix in enumerate(larger.matrices[:-1]):
+            gates = matrix.view(GATES, shape.hidden, -1)
+            gates[1, : old.hidden] = 0  # a unit whose candidate is zero adds nothing
+            if k < old.depth:
+                gates[:, : old.hidden] = 0
+                _copy_into(gates[:, : old.hidden], self.matrices[k].view(GATES, old.hidden, -1))
+        _copy_into(larger.matrices[-1], self.matrices[-1])
+        return larger
 
     def gradients(self, singles: Pool, runs: Pool, window_share: float) -> list[torch.Tensor]:
         """Draw a batch of single steps and of windows, `window_share` of the longest, and return its gradients."""
@@ -79,3 +91,8 @@ class Learner:
     def _split(self, flat: torch.Tensor) -> list[torch.Tensor]:
         matrices = (layer.matrix for layer in self.shape.layers)
         return [flat[matrix.offset : matrix.end].view(matrix.rows, -1) for matrix in matrices]
+
+
+def _copy_into(target: torch.Tensor, source: torch.Tensor) -> None:
+    """Each row keeps its weights at the start and its bias at the end."""
+    target[..., : source.shape[-1] - 1], target[..., -1] = source[..., :-1], source[..., -1]

@@ -1,109 +1,106 @@
-"""Finding the cheapest network that is good enough, within the budget."""
+"""Growing a network until it is good enough, within the budget."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import torch
 
-from odeleap.kernels.encoding import Encoding
 from odeleap.kernels.network import Shape
-from odeleap.solver.arguments import Floats
+from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner
 from odeleap.training.loop import Clock, descend
-from odeleap.training.pool import Pool
 
-# (units in a layer, layers), each about one and a half times the work of the one before
+# (units in a layer, layers). Each rung about halves the error.
 _LADDER = ((8, 2), (12, 2), (16, 2), (24, 2), (32, 2), (32, 3), (48, 3), (56, 4))
-_TRIAL_STEPS = 4000  # of one size; fewer say little about what it can learn
-_LONG_TRAINING_GAIN = 2.4  # about how far long training lowers the error that a short trial leaves
-_NEARLY = 1.3  # a network this close to good enough is trained on; one further off gives way to a larger one
+_TOP = len(_LADDER) - 1
+_TRIAL_STEPS = 4000  # at one size; fewer say little about what it can learn
+_LONG_TRAINING_GAIN = 2.4  # about how far long training lowers the error that a trial leaves
+_PLANNED_SHARE, _LAST_SHARE = 0.74, 0.83  # of the budget: what descents are planned for, and when they must end
 _RATE = 1e-2
+_NOTES_PER_DESCENT = 20
 
 
-@dataclass
 class Search:
     """`judge` returns a network's rollout error over the error wanted, so 1 or less is good enough."""
 
-    encoding: Encoding
-    singles: Pool
-    runs: Pool
-    judge: Callable[[Learner], float]
-    add_hard_runs: Callable[[Learner], None]
-    clock: Clock
-    last_share: float  # of the budget, by which the search must end
-    random: np.random.Generator
-    on_progress: Callable[[str], None]
-    curve: list[dict[str, Any]] = field(default_factory=list)
-    _planned: float = 0.0  # the nominal seconds of the descents so far
-    _best: tuple[float, Learner, Floats] | None = None
-
-    def best_network(self) -> Learner:
-        """Try sizes briefly, upwards, until one is promising. Train that for longer, and a larger one if it fails."""
-        rung, top, allowance = 0, len(_LADDER) - 1, (self.last_share - 0.1) * self.clock.budget
-        while True:
-            learner = self._learner(rung)
-            ratio = self._train(learner, min(_TRIAL_STEPS * _step_seconds(learner.shape), 0.15 * allowance))
-            if ratio <= _LONG_TRAINING_GAIN or rung == top or self._planned > 0.3 * allowance or not self._can_go_on:
-                break
-            # Each rung about halves the error.
-            rung = min(top, rung + max(1, int(min(math.log2(ratio / _LONG_TRAINING_GAIN), 3 if rung else 2))))
-        if ratio > 1 and self._can_go_on:
-            self.add_hard_runs(learner)
-        for share in (1,) if rung == top else (0.3, 1):
-            if ratio <= 1 or not self._can_go_on:
-                break
-            if share == 1 and rung < top and ratio > _NEARLY:
-                learner = self._learner(min(top, rung + (1 if ratio < 1.8 else 2)))
-            ratio = self._train(learner, share * max(allowance - self._planned, 0))
-        assert self._best
-        _, learner, weights = self._best
-        learner.weights.numpy()[:] = weights
-        return learner
+    def __init__(
+        self,
+        curriculum: Curriculum,
+        judge: Callable[[Learner], float],
+        clock: Clock,
+        random: np.random.Generator,
+        announce: Callable[[str], None],
+    ) -> None:
+        self._curriculum, self._judge, self._clock, self._announce = curriculum, judge, clock, announce
+        self._allowance = _PLANNED_SHARE * clock.budget  # in the nominal seconds of `_step_seconds`
+        self._rung, self.ratio = 0, math.inf
+        self.learner = Learner(self._shape(0), curriculum.encoding.reach, random)
+        self.curve: list[dict[str, Any]] = []
 
     @property
-    def _can_go_on(self) -> bool:
-        return not self.clock.interrupted and self.clock.until(self.last_share) > 0.02 * self.clock.budget
+    def can_go_on(self) -> bool:
+        least = 0.05 * self._clock.budget
+        return not self._clock.interrupted and min(self._allowance, self._clock.until(_LAST_SHARE)) > least
 
-    def _learner(self, rung: int) -> Learner:
-        shape = Shape(len(self.encoding.features), len(self.encoding.reach), *_LADDER[rung])
-        return Learner(shape, self.encoding.reach, self.random)
+    def find_size(self) -> None:
+        """Train briefly, and grow, until the network is one that long training should make good enough."""
+        whole = self._allowance
+        while True:
+            self._descend(min(_TRIAL_STEPS * _step_seconds(self.learner.shape), 0.15 * whole))
+            if self.ratio <= _LONG_TRAINING_GAIN or self._rung == _TOP or not self.can_go_on:
+                return
+            self.grow(max(1, int(min(math.log2(self.ratio / _LONG_TRAINING_GAIN), 2))))
+            if self._allowance < 0.75 * whole:
+                return
 
-    def _train(self, learner: Learner, seconds: float) -> float:
-        """Descend for about `seconds` on a typical core. Windows grow to their full length as it goes."""
-        shape = learner.shape
-        self._planned += seconds
-        self.on_progress(f"training {shape.depth} x {shape.hidden} units")
-        marks = iter(np.linspace(0, 1, 21)[1:])
-        mark, losses = next(marks), []
+    def grow(self, rungs: int) -> None:
+        rung = min(_TOP, self._rung + rungs)
+        if rung > self._rung:
+            self._rung, self.learner = rung, self.learner.grown(self._shape(rung))
 
-        def gradients(progress: float) -> Any:
-            nonlocal mark
-            result = learner.gradients(self.singles, self.runs, progress / 0.95)
+    def train(self, share: float) -> None:
+        """Spend a share of what is left. The largest network has nothing to wait for, and takes it all."""
+        self._descend(self._allowance * (1 if self._rung == _TOP else share))
+
+    def charge(self, share_of_budget: float) -> None:
+        """Account for other work that takes time from the descents."""
+        self._allowance -= share_of_budget * self._clock.budget
+
+    def _shape(self, rung: int) -> Shape:
+        encoding = self._curriculum.encoding
+        return Shape(len(encoding.features), len(encoding.reach), *_LADDER[rung])
+
+    def _descend(self, seconds: float) -> None:
+        """Windows grow to their full length as it goes."""
+        learner, curriculum, clock = self.learner, self._curriculum, self._clock
+        self._allowance -= seconds
+        losses: list[float] = []
+        noted = 0
+
+        def gradients(progress: float) -> list[torch.Tensor]:
+            nonlocal noted
+            result = learner.gradients(curriculum.singles, curriculum.windows, progress / 0.95)
             losses.append(learner.loss)
-            if progress >= mark:
-                self._note(shape, loss=float(np.mean(losses)))
-                mark = next(marks)
+            if progress * _NOTES_PER_DESCENT >= noted:
+                self._note(loss=float(np.mean(losses)))
+                noted += 1
                 losses.clear()
             return result
 
-        steps = max(50, round(seconds / _step_seconds(shape)))
-        rate = _RATE * math.sqrt(24 / max(24, shape.hidden))
-        descend(learner.matrices, gradients, steps, rate, self.clock, max(self.clock.until(self.last_share), 0.05))
-        ratio = self.judge(learner)
-        self._note(shape, ratio=ratio)
-        # Among those that are good enough the cheapest wins; else the most accurate.
-        rank = ratio if ratio > 1 else -1 / shape.weights
-        if self._best is None or rank <= self._best[0]:
-            self._best = (rank, learner, learner.weights.numpy().copy())
-        return ratio
+        steps = max(50, round(seconds / _step_seconds(learner.shape)))
+        rate = _RATE * math.sqrt(24 / max(24, learner.shape.hidden))
+        descend(learner.matrices, gradients, steps, rate, clock, max(clock.until(_LAST_SHARE), 0.05))
+        self.ratio = self._judge(learner)
+        self._note(ratio=self.ratio)
 
-    def _note(self, shape: Shape, **what: float) -> None:
-        self.on_progress(f"training {shape.depth} x {shape.hidden} units")
-        self.curve.append({"seconds": self.clock.elapsed, "network": f"{shape.depth} x {shape.hidden}", **what})
+    def _note(self, **what: float) -> None:
+        network = f"{self.learner.shape.depth} x {self.learner.shape.hidden}"
+        self._announce(f"training {network} units")
+        self.curve.append({"seconds": self._clock.elapsed, "network": network, **what})
 
 
 def _step_seconds(shape: Shape) -> float:
     """What a step of descent costs on a recent core. A plan in steps is the same on every machine."""
-    return 6e-4 + 1.1e-7 * shape.weights
+    return 6e-4 + 1.2e-7 * shape.weights

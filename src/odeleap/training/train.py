@@ -9,7 +9,6 @@ from odeleap.errors import InputError
 from odeleap.kernels.guard import Critic
 from odeleap.sampling.job import Job
 from odeleap.sampling.ranges import Ranges
-from odeleap.sampling.scenarios import Runs, draw_scenario
 from odeleap.solver.arguments import Floats, as_count, as_number
 from odeleap.solver.model import Model
 from odeleap.solver.solver import Solver
@@ -17,11 +16,9 @@ from odeleap.surrogate.network import Network
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training import calibration
 from odeleap.training.critic import gather_lessons, train_critic
-from odeleap.training.features import choose_encoding
+from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner
 from odeleap.training.loop import Clock, small_matrices
-from odeleap.training.pool import Pool
-from odeleap.training.samples import Sampler
 from odeleap.training.search import Search
 from odeleap.verification.report import measure
 from odeleap.verification.trial import Trial, Trials
@@ -30,7 +27,8 @@ _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and f
 _ROWS_PER_SECOND = 2000  # of the budget
 _MOST_NUMBERS = 8_000_000  # in the states of the training runs, which bounds the memory
 _FEWEST_CELLS = 64
-_HARD_ROUNDS, _HARD_SHARE = 3, 0.1
+_NEARLY_ALL = 0.978  # of the steps
+_GUARD_SHARE = 0.07  # of the budget, about what one guard takes to train and calibrate
 
 
 def train(
@@ -90,60 +88,59 @@ class _Training:
         job, clock, trials = self._job, self._clock, self._trials
         self._announce("making training runs")
         wanted = min(_ROWS_PER_SECOND * clock.budget, _MOST_NUMBERS / len(self._model.states)) / job.steps
-        first = self._training_runs(wanted)
-        self._encoding = choose_encoding(self._model, job, first.exact, first.values)
-        sampler = Sampler(self._teacher, job, self._encoding)
-        singles, windows = Pool(), Pool()
-
-        def add(runs: Runs, values: dict[str, Floats]) -> None:
-            singles.add(sampler.of_states(sampler.nudged(runs.before, self._random), values))
-            windows.add(sampler.of_runs(runs, values))
-
-        def add_hard_runs(learner: Learner) -> None:
-            """Of many fresh runs, keep those on which the network errs most."""
-            for _ in range(_HARD_ROUNDS):
-                if clock.until(0.45) > 0:
-                    fresh = self._training_runs(wanted)
-                    errors = fresh.score(self._guarded(learner)).by_step.mean(axis=0)
-                    hard = np.argsort(errors)[-math.ceil(_HARD_SHARE * len(errors)) :]
-                    add(fresh.exact.of_cells(hard), {name: value[:, hard] for name, value in fresh.values.items()})
+        self._curriculum = Curriculum(self._teacher, job, self._cells(wanted, 0.15), self._random)
+        validation = trials.ordinary(self._cells(1500, 0.02))
 
         def judge(learner: Learner) -> float:
             return validation.score(self._guarded(learner)).bound / (_GOOD_ENOUGH * job.tolerance)
 
-        add(first.exact, first.values)
-        validation = trials.ordinary(self._cells(1500, 0.02))
-        search = Search(
-            self._encoding, singles, windows, judge, add_hard_runs, clock, 0.82, self._random, self._announce
-        )
-        learner, curve = search.best_network(), search.curve
-
-        self._announce("training the guard")
-        unguarded = self._guarded(learner)
-        lessons = gather_lessons(unguarded, learner, sampler, trials.ordinary(self._cells(2000, 0.015)), self._random)
-        steps = round(clock.budget * (3 if clock.interrupted else 40))
-        units = unguarded.network.critic.units
-        critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.9), 0.1), self._random)
-
-        self._announce("calibrating the guard")
-        cells = self._cells(3000, 0.015)
-        checks = [trials.edited(self._pilot, cells), trials.ordinary(cells, drifting=0.2)]
-        surrogate = calibration.calibrate(self._guarded(learner, critic), scores, checks)
+        search = Search(self._curriculum, judge, clock, self._random, self._announce)
+        surrogate = self._best_surrogate(search, validation)
         if not self._model.reads_time:
             cells = self._cells(1000, 0.004)
             long_trials = [trials.ordinary(cells, stretch=4), trials.edited(self._pilot, cells, stretch=4)]
             surrogate = calibration.extend_in_time(surrogate, long_trials)
 
         self._announce("verifying on fresh cells")
-        surrogate.record = {"curve": curve, "interrupted": clock.interrupted, "cut_short": clock.cut_in}
+        surrogate.record = {"curve": search.curve, "interrupted": clock.interrupted, "cut_short": clock.cut_in}
         surrogate.record["report"] = measure(surrogate, trials, self._cells(1000, 0.005)).to_data()
         surrogate.record["seconds"] = clock.elapsed
         surrogate.why_solved(reset=True)
         return surrogate
 
-    def _training_runs(self, wanted: float) -> Trial:
-        scenario = draw_scenario(self._job, self._teacher, self._cells(wanted, 0.15), self._random, drifting=0.25)
-        return Trial(scenario, self._teacher, np.float32)
+    def _best_surrogate(self, search: Search, validation: Trial) -> Surrogate:
+        """Train on until the calibrated guard lets the network take nearly every step, or the budget is spent."""
+        search.find_size()
+        if search.ratio > 1 and search.can_go_on:
+            self._train_on(search, 0.3)
+        first, leaped = None, 0.0
+        if search.ratio <= 1 or not search.can_go_on:
+            first = self._calibrated(search.learner)
+            leaped = validation.score(first).leaped
+            search.charge(_GUARD_SHARE)
+            if leaped >= _NEARLY_ALL or not search.can_go_on:
+                return first
+        search.grow(2 if search.ratio > 1.8 else 1 if search.ratio > 1.2 or 0 < leaped < 0.9 else 0)
+        self._train_on(search, 1)
+        second = self._calibrated(search.learner)
+        return first if first and leaped >= validation.score(second).leaped else second
+
+    def _train_on(self, search: Search, share: float) -> None:
+        self._announce("adding runs on which the network errs")
+        self._curriculum.add_hard_runs(self._guarded(search.learner), search.learner)
+        search.train(share)
+
+    def _calibrated(self, learner: Learner) -> Surrogate:
+        clock, trials, random = self._clock, self._trials, self._random
+        self._announce("training the guard")
+        unguarded, trial = self._guarded(learner), trials.ordinary(self._cells(2000, 0.015))
+        lessons = gather_lessons(unguarded, learner, self._curriculum.sampler, trial, random)
+        steps, units = round(clock.budget * (3 if clock.interrupted else 25)), unguarded.network.critic.units
+        critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.91), 0.1), random)
+        self._announce("calibrating the guard")
+        cells = self._cells(3000, 0.015)
+        checks = [trials.edited(trial, cells), trials.ordinary(cells, drifting=0.2)]
+        return calibration.calibrate(self._guarded(learner, critic), scores, checks)
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
         """The network behind the fixed checks. Until it has weights, the critic passes everything."""
@@ -154,7 +151,7 @@ class _Training:
             weights[learner.shape.weights :] = critic_weights
         # Only the critic's lessons run past the horizon before that has been checked.
         latest = math.inf if critic_weights is None and not self._model.reads_time else self._job.steps * self._job.dt
-        return Surrogate(self._job, Network(self._encoding, critic, weights, latest=latest), self._fallback)
+        return Surrogate(self._job, Network(self._curriculum.encoding, critic, weights, latest=latest), self._fallback)
 
     def _cells(self, wanted: float, share: float) -> int:
         """Fewer than wanted for long horizons, short budgets, and runs that would take over `share` of it."""

@@ -1,0 +1,61 @@
+"""What the network learns from: ordinary runs first, then runs on which it errs, and runs that a host has edited."""
+
+import math
+
+import numpy as np
+
+from odeleap.sampling.job import Job
+from odeleap.sampling.scenarios import Runs, Scenario, draw_scenario, edited
+from odeleap.solver.arguments import Floats
+from odeleap.solver.solver import Solver
+from odeleap.surrogate.surrogate import Surrogate
+from odeleap.training.features import choose_encoding
+from odeleap.training.learner import Learner
+from odeleap.training.pool import Pool
+from odeleap.training.samples import Sampler, admitted
+from odeleap.verification.trial import Trial
+
+_DRIFTING = 0.25  # the share of cells whose inputs wander
+_HARDEST = 0.15  # the share of fresh runs that is kept
+_WITHIN_REACH = 3  # in tolerances: an edited step with a larger error is left to the guard
+_EDITED_IMPORTANCE = 0.4
+
+
+class Curriculum:
+    def __init__(self, teacher: Solver, job: Job, cells: int, random: np.random.Generator) -> None:
+        self._teacher, self._job, self._cells, self._random = teacher, job, cells, random
+        first = self._solved(self._draw())
+        self.encoding = choose_encoding(teacher.model, job, first.exact, first.values)
+        self.sampler = Sampler(teacher, job, self.encoding)
+        self.singles, self.windows = Pool(), Pool()
+        self._add(first.exact, first.values)
+
+    def add_hard_runs(self, unguarded: Surrogate, learner: Learner) -> None:
+        fresh = self._solved(self._draw())
+        hard = _hardest(fresh.score(unguarded).by_step.mean(axis=0))
+        self._add(fresh.exact.of_cells(hard), {name: value[:, hard] for name, value in fresh.values.items()})
+
+        # A small edit leaves a cell too near the runs for any guard to tell, so the network must get it right.
+        seen = fresh.exact.after[..., : fresh.scale.shape[1]].reshape(-1, fresh.scale.shape[1])
+        disturbed = self._solved(edited(self._draw(), seen, self._random))
+        runs, values = disturbed.exact, disturbed.values
+        samples = self.sampler.of_runs(runs, values)
+        errors = learner.examine(samples.reshape(-1, samples.shape[2]))[1].reshape(samples.shape[:2])
+        samples[..., -1] *= admitted(unguarded, runs.before, values).T & (errors < _WITHIN_REACH * self._job.tolerance)
+        samples[samples[..., -1] == 0] = 0
+        samples[..., -1 - len(self.encoding.reach) : -1] *= _EDITED_IMPORTANCE
+        self.windows.add(samples[_hardest(np.where(samples[..., -1] > 0, errors, 0).sum(axis=1))])
+
+    def _draw(self) -> Scenario:
+        return draw_scenario(self._job, self._teacher, self._cells, self._random, _DRIFTING)
+
+    def _solved(self, scenario: Scenario) -> Trial:
+        return Trial(scenario, self._teacher, np.float32)
+
+    def _add(self, runs: Runs, values: dict[str, Floats]) -> None:
+        self.singles.add(self.sampler.of_states(self.sampler.nudged(runs.before, self._random), values))
+        self.windows.add(self.sampler.of_runs(runs, values))
+
+
+def _hardest(errors: Floats) -> np.typing.NDArray[np.intp]:
+    return np.argsort(errors)[-math.ceil(_HARDEST * len(errors)) :]
