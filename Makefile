@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: test lint demo bench
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+test: .venv/installed
+	$(BIN)/pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: .venv/installed
+	mkdir -p build/demo
+	$(BIN)/odeleap train cyanobacteria --dt 6.25 --horizon 50 --input V_m=0:1 --input V_B=0:1 \
+		--initial A=0:1 --initial B=0:1 --initial C_RNA=0:1 --initial C_p=0:1 --initial Z_RNA=0:1 --initial Z_p=0:1 \
+		--budget 60 -o build/demo/cyanobacteria.leap
+	$(BIN)/odeleap train egfr --dt 3 --horizon 120 --vary k1f=0.0015:0.006 --vary k3f=0.5:2 --initial EGF=340:1360 \
+		--budget 90 -o build/demo/egfr.leap
+
+bench: .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(ARGS)
