@@ -24,14 +24,14 @@ _EDITED_IMPORTANCE = 0.4
 class Curriculum:
     def __init__(self, teacher: Solver, job: Job, cells: int, random: np.random.Generator) -> None:
         self._teacher, self._job, self._cells, self._random = teacher, job, cells, random
-        first = self._solved(self._draw())
+        first = self._solved(self._draw()).without_outliers()
         self.encoding = choose_encoding(teacher.model, job, first.exact, first.values)
         self.sampler = Sampler(teacher, job, self.encoding)
         self.singles, self.windows = Pool(), Pool()
         self._add(first.exact, first.values)
 
     def add_hard_runs(self, unguarded: Surrogate, learner: Learner) -> None:
-        fresh = self._solved(self._draw())
+        fresh = self._solved(self._draw()).without_outliers()
         hard = _hardest(fresh.score(unguarded).by_step.mean(axis=0))
         self._add(fresh.exact.of_cells(hard), {name: value[:, hard] for name, value in fresh.values.items()})
 

@@ -35,6 +35,8 @@ class Search:
     ) -> None:
         self._curriculum, self._judge, self._clock, self._announce = curriculum, judge, clock, announce
         self._allowance = _PLANNED_SHARE * clock.budget  # in the nominal seconds of `_step_seconds`
+        # Guarding and verifying compile and solve about as much as setting up has.
+        self._last_share = min(_LAST_SHARE, 0.92 - clock.elapsed / clock.budget)
         self._rung, self.ratio = 0, math.inf
         self.learner = Learner(self._shape(0), curriculum.encoding.reach, random)
         self.curve: list[dict[str, Any]] = []
@@ -42,7 +44,7 @@ class Search:
     @property
     def can_go_on(self) -> bool:
         least = 0.05 * self._clock.budget
-        return not self._clock.interrupted and min(self._allowance, self._clock.until(_LAST_SHARE)) > least
+        return not self._clock.interrupted and min(self._allowance, self._clock.until(self._last_share)) > least
 
     def find_size(self) -> None:
         """Train briefly, and grow, until the network is one that long training should make good enough."""
@@ -91,7 +93,7 @@ class Search:
 
         steps = max(50, round(seconds / _step_seconds(learner.shape)))
         rate = _RATE * math.sqrt(24 / max(24, learner.shape.hidden))
-        descend(learner.matrices, gradients, steps, rate, clock, max(clock.until(_LAST_SHARE), 0.05))
+        descend(learner.matrices, gradients, steps, rate, clock, max(clock.until(self._last_share), 0.05))
         self.ratio = self._judge(learner)
         self._note(ratio=self.ratio)
 

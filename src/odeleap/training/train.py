@@ -89,7 +89,7 @@ class _Training:
         self._announce("making training runs")
         wanted = min(_ROWS_PER_SECOND * clock.budget, _MOST_NUMBERS / len(self._model.states)) / job.steps
         self._curriculum = Curriculum(self._teacher, job, self._cells(wanted, 0.15), self._random)
-        validation = trials.ordinary(self._cells(1500, 0.02))
+        validation = trials.ordinary(self._cells(1500, 0.02)).without_outliers()
 
         def judge(learner: Learner) -> float:
             return validation.score(self._guarded(learner)).bound / (_GOOD_ENOUGH * job.tolerance)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from time import perf_counter
+from typing import Self
 
 import numpy as np
 import numpy.typing as npt
@@ -21,6 +22,7 @@ PROMISED_SHARE = 0.99
 _SMALLEST_JUDGED_BATCH = 500  # the promise should hold on a batch this small, not only on average
 _STANDARD_ERRORS = 3
 _TIMED_CELLS = 8192
+_OUTLYING = 20
 
 
 @dataclass(frozen=True)
@@ -72,16 +74,28 @@ class Trial:
     def __init__(self, scenario: Scenario, reference: Solver, dtype: npt.DTypeLike = np.float64) -> None:
         self.scenario, self._size = scenario, len(reference.model.equations.states)
         runs = scenario.run(reference, dtype)
-        self.finished = runs.finished
-        if not self.finished.any():
+        if not runs.finished.any():
             parameters = parameters_at(reference.model, scenario.values, 0)
             reference.step(scenario.start, scenario.steps * scenario.dt, parameters)  # raises, with the details
             raise SolverError(f"{reference.model.name} fails in every cell. {Status(runs.status.max()).explanation}")
-        self.exact = runs.of_cells(self.finished)
-        self.values = {name: value[:, self.finished] for name, value in scenario.values.items()}
-        peak = np.maximum(np.abs(self.exact.before[0]), np.abs(self.exact.after).max(axis=0))[:, : self._size]
-        scale = np.maximum(peak, peak.mean(axis=0))
+        self._judge_only(runs.finished, runs.of_cells(runs.finished))
+
+    def _judge_only(self, cells: npt.NDArray[np.bool_], exact: Runs) -> None:
+        self.finished, self.exact = cells, exact
+        self.values = {name: value[:, cells] for name, value in self.scenario.values.items()}
+        self._peak = np.maximum(np.abs(exact.before[0]), np.abs(exact.after).max(axis=0))[:, : self._size]
+        scale = np.maximum(self._peak, self._peak.mean(axis=0))
         self.scale = np.where(scale > 0, scale, 1)
+
+    def without_outliers(self) -> Self:
+        """Leave out the few cells that are about to blow up, whose sizes would dwarf those of all the others."""
+        usual = np.quantile(self._peak, 0.97, axis=0)
+        kept = ((self._peak <= _OUTLYING * usual) | (usual == 0)).all(axis=1)
+        if kept.mean() > 0.9:
+            cells = self.finished.copy()
+            cells[cells] = kept
+            self._judge_only(cells, self.exact.of_cells(kept))
+        return self
 
     def score(self, stepper: Stepper, dtype: npt.DTypeLike = np.float32) -> Score:
         runs = self.scenario.run(stepper, dtype).of_cells(self.finished)
