@@ -20,7 +20,7 @@ CELLS = 96  # whole groups at every width
 C_BUILDS = {
     "gcc": ["gcc", "-std=c99", "-O1", "-march=native"],
     "gcc scalar": ["gcc", "-std=c99", "-O0", "-DODELEAP_SCALAR"],
-    "clang++ 16 bytes": ["clang++", "-xc++", "-std=c++11", "-O0"],
+    "clang++ without intrinsics": ["clang++", "-xc++", "-std=c++11", "-O0", "-U__SSE2__"],
 }
 if "+avx2" in host().features and platform.machine() == "x86_64":
     C_BUILDS["clang AVX2"] = ["clang", "-std=c99", "-O0", "-mavx2", "-mfma"]
@@ -99,6 +99,7 @@ elementwise(
 def case(expected, kind=None, name=None):
     def register(traced):
         CASES[name or traced.__name__] = traced, expected, kind
+        return traced
 
     return register
 
@@ -110,7 +111,8 @@ def scattered_gathers_and_tables(a, b, out):
         put(out, row, a[CELLS - 1 - row] + table[row & 3])
 
 
-@case(lambda a, b: np.where(a < b, a, b[20]))
+@case(lambda a, b: np.where(a < b, a, b[20]), "f32", "lanes of floats")
+@case(lambda a, b: np.where(a < b, a, b[20]), "f64", "lanes of doubles")
 def lanes_one_by_one(a, b, out):
     for row in rows():
         x, less = v.select(row >= 0, a[row], b[20]), a[row] < b[row]

@@ -1,7 +1,7 @@
 """Print a program as C99 that is also C++11. It needs the definitions of `lanes_header` before it.
 
 A group of lanes is `parts` hardware vectors, and each varying value is as many C variables. One wide vector would
-be simpler, but GCC takes comparisons of those apart, lane by lane.
+be simpler, but GCC takes those apart, lane by lane. For the same reason, doubles among floats come in half parts.
 """
 
 import math
@@ -59,8 +59,8 @@ def constant_array(name: str, numbers: Sequence[float], kind: Kind) -> str:
 class _Printer:
     def __init__(self, program: Program, name: str, real: Kind, parts: int) -> None:
         self._program, self._name, self._real, self._parts = program, name, real, parts
-        self._width = f"OL_LANES_{real}"
-        self._lanes = f"({parts} * {self._width})"
+        self._lanes = f"({parts} * OL_LANES_{real})"
+        self._in_halves = False  # while an operation on doubles among floats is printed
         self._mask: Kind = "i32" if real == "f32" else "i64"
         self._lines: list[str] = []
         self._depth = 0
@@ -84,7 +84,7 @@ class _Printer:
         return "\n".join(["OL_BEGIN", *self._lines, "OL_END"])
 
     def _member(self, buffer: Buffer) -> str:
-        lanes = f"[{self._parts}]" if buffer.element.varying else ""
+        lanes = f"[{len(self._parts_of(buffer.element))}]" if buffer.element.varying else ""
         size = f"{max(buffer.size, 1)}{f' * {self._lanes}' * buffer.per_lane}"
         return f"{self._type(buffer.element)} {buffer.name}[{size}]{lanes}"
 
@@ -98,7 +98,7 @@ class _Printer:
             else:
                 parameters.append((f"{self._type(one.element)} *", name))
         signature = [*(f"{type} {name}" for type, name in parameters), f"struct {self._name}_scratch *OL_RESTRICT s"]
-        self._line(f"OL_KERNEL void {self._name}_{function.name}({', '.join(signature)}) {{")
+        self._line(f"OL_KERNEL void {self._name}_{function.name}({', '.join(signature)}) {{ OL_BODY")
         self._line("    " + " ".join(f"(void){name};" for name in [*(name for _, name in parameters), "s"]))
         for buffer in function.locals:
             zero = self._constant(0, buffer.element)
@@ -113,7 +113,7 @@ class _Printer:
             if isinstance(item, Statement):
                 self._statement(item)
             else:
-                self._names[item] = [self._value(item, part) for part in self._parts_of(item.type)]
+                self._names[item] = self._parts_of_value(item)
         self._depth -= 1
         self._line("}")
 
@@ -125,8 +125,12 @@ class _Printer:
                     self._line(f"{self._element(statement.buffers[0], statement.operands[0], part)} = {value};")
             case "read_rows" | "write_rows":
                 matrix, columns = statement.buffers
-                arguments = f"{self._base(matrix)}, {self._array(statement.operands[0])}, {self._base(columns)}"
-                self._line(f"ol_{statement.op}_{matrix.element.kind}({arguments}, {self._lanes}, {columns.size});")
+                self._in_halves, rows = self._is_wide(columns.element), statement.operands[0]
+                parts = self._operand(rows)
+                arguments = f"{self._base(matrix)}, {self._array(rows.type, parts)}, {self._base(columns)}"
+                lanes = f"{len(parts)} * {self._width(rows.type)}"
+                self._line(f"ol_{statement.op}_{matrix.element.kind}({arguments}, {lanes}, {columns.size});")
+                self._in_halves = False
             case "repeat" | "when":
                 self._line("for (;;) {" if statement.op == "repeat" else f"if ({operands[0][0]}) {{")
                 self._block(statement.body)
@@ -137,11 +141,26 @@ class _Printer:
                 arguments = ", ".join([*(part for operand in operands for part in operand), "s"])
                 self._line(f"{self._name}_{statement.callee.name}({arguments});")
 
-    def _value(self, value: Value, part: int) -> str:
+    def _parts_of_value(self, value: Value) -> list[str]:
+        type = value.type
+        halved = self._in_halves = type.varying and any(self._is_wide(one.type) for one in (value, *value.operands))
+        operands = [self._operand(operand) for operand in value.operands]
+        results = [self._value(value, [x[part % len(x)] for x in operands], part) for part in self._parts_of(type)]
+        self._in_halves = False
+        if not halved or self._is_wide(type):
+            return results
+        pairs = zip(results[::2], results[1::2], strict=True)
+        return [self._define(type, f"ol_join_{self._stored(type.kind)}({low}, {high})") for low, high in pairs]
+
+    def _operand(self, value: Value) -> list[str]:
+        if not (self._in_halves and value.type.varying) or self._is_wide(value.type) or value.op == "const":
+            return self._all(value)
+        return [f"ol_half_{self._stored(value.type.kind)}({part}, {k})" for part in self._all(value) for k in (0, 1)]
+
+    def _value(self, value: Value, x: list[str], part: int) -> str:
         op, type = value.op, value.type
-        x = [self._all(operand)[part if operand.type.varying else 0] for operand in value.operands]
-        if op in ("min", "max", *_LIBM) and type == Type(self._real, varying=True):
-            return self._define(type, f"ol_{op}_{self._real}({', '.join(x)})")
+        if op in ("min", "max", *_LIBM) and type == Type(self._family(type), varying=True):
+            return self._define(type, f"ol_{op}_{type.kind}({', '.join(x)})")
         if op in _LIBM or op == "call":
             function = value.detail if op == "call" else _LIBM[op]
             return self._each_lane(type, lambda at: f"({SCALARS[type.kind]}){function}({_doubles(at, x)})")
@@ -171,18 +190,21 @@ class _Printer:
             case "any":
                 return f"ol_any_{self._real}({' | '.join(self._all(value.operands[0]))})"
             case "lane":
-                vector, lane = self._array(value.operands[0]), f"(unsigned){x[1]}"
-                element = f"OL_AT({vector}[{lane} / {self._width}], {lane} % {self._width})"
+                source = value.operands[0]
+                vector, width = self._array(source.type, self._all(source)), self._width(source.type)
+                lane = f"(unsigned){x[1]}{' * OL_COPIES' * self._is_wide(source.type)}"
+                element = f"OL_AT({vector}[{lane} / {width}], {lane} % {width})"
                 return f"{element} != 0" if type.kind == "bool" else element
             case "lanes":
                 return self._lanes
             case "iota":
-                return f"ol_count_{self._real}({part} * {self._width})"
+                return f"ol_count_{self._real}({part} * {self._width(type)})"
             case "load":
                 return self._element(value.detail, value.operands[0], part)
             case _:
                 result = self._define(type, None)
-                self._line(f"ol_gather_{type.kind}_{self._real}(&{result}, {self._base(value.detail)}, {x[0]});")
+                gather = f"ol_gather_{type.kind}_{self._family(type)}"
+                self._line(f"{gather}(&{result}, {self._base(value.detail)}, {x[0]});")
                 return result
 
     def _binary(self, op: str, type: Type, a: str, b: str) -> str:
@@ -192,14 +214,14 @@ class _Printer:
             return holds if op in COMPARISONS else self._select(type, holds, a, b)
         if op in ("shl", "shr") or (op in ("add", "sub", "mul") and type.varying and not type.is_real):
             # Lanes that a later select discards may overflow, which only unsigned integers may do.
-            unsigned = f"ol_u{BITS[type.kind]}_{self._real}" if type.varying else f"u{SCALARS[type.kind]}"
+            unsigned = f"ol_u{BITS[type.kind]}_{self._family(type)}" if type.varying else f"u{SCALARS[type.kind]}"
             return f"({self._type(type)})(({unsigned}){a} {_SIGNS[op]} ({unsigned}){b})"
         return plain
 
     def _select(self, type: Type, condition: str, a: str, b: str) -> str:
         if not type.varying:
             return f"{condition} ? {a} : {b}"
-        integers = f"ol_i{BITS[self._stored(type.kind)]}_{self._real}"
+        integers = f"ol_i{BITS[self._stored(type.kind)]}_{self._family(type)}"
         return f"OL_SELECT({self._type(type)}, {integers}, {condition}, {a}, {b})"
 
     def _each_lane(self, type: Type, expression: Callable[[str], str]) -> str:
@@ -207,7 +229,8 @@ class _Printer:
         if not type.varying:
             return self._define(type, expression("{}"))
         result = self._define(type, self._constant(0, type), "")
-        self._line(f"for (int l = 0; l < {self._width}; l++) OL_AT({result}, l) = {expression('OL_AT({}, l)')};")
+        each = f"for (int l = 0; l < {self._width(type)}; l++)"
+        self._line(f"{each} OL_AT({result}, l) = {expression('OL_AT({}, l)')};")
         return result
 
     def _element(self, buffer: Buffer, index: Value, part: int) -> str:
@@ -218,9 +241,9 @@ class _Printer:
     def _base(self, buffer: Buffer) -> str:
         return {"scratch": "s->", "table": f"{self._name}_"}.get(buffer.place, "") + buffer.name
 
-    def _array(self, value: Value) -> str:
+    def _array(self, type: Type, parts: list[str]) -> str:
         name = f"v{next(self._numbers)}"
-        self._line(f"const {self._type(value.type)} {name}[] = {{{', '.join(self._all(value))}}};")
+        self._line(f"const {self._type(type)} {name}[] = {{{', '.join(parts)}}};")
         return name
 
     def _define(self, type: Type, expression: str | None, qualifier: str = "const") -> str:
@@ -233,14 +256,24 @@ class _Printer:
         self._lines.append("    " * self._depth + text)
 
     def _parts_of(self, type: Type) -> range:
-        return range(self._parts if type.varying else 1)
+        return range(self._parts * (1 + (self._family(type) != self._real)) if type.varying else 1)
+
+    def _is_wide(self, type: Type) -> bool:
+        return type.varying and BITS[type.kind] > BITS[self._real]
+
+    def _family(self, type: Type) -> Kind:
+        """The kind of real whose lanes in one register make a part."""
+        return "f64" if self._in_halves or self._is_wide(type) else self._real
+
+    def _width(self, type: Type) -> str:
+        return f"OL_LANES_{self._family(type)}"
 
     def _stored(self, kind: Kind) -> Kind:
         """A varying truth value is an integer as wide as the reals, with all its bits set or none."""
         return self._mask if kind == "bool" else kind
 
     def _type(self, type: Type) -> str:
-        return f"ol_{self._stored(type.kind)}_{self._real}" if type.varying else SCALARS[type.kind]
+        return f"ol_{self._stored(type.kind)}_{self._family(type)}" if type.varying else SCALARS[type.kind]
 
     def _splat(self, scalar: str, type: Type) -> str:
         lane = f"-({SCALARS[self._mask]}){scalar}" if type.kind == "bool" else scalar
