@@ -43,6 +43,13 @@ def fits_float32(equations: Equations) -> bool:
     return _within(constants, *_FLOAT32_CONSTANTS) and _within(starts, *_FLOAT32_STARTS)
 
 
+def flowing_states(equations: Equations, varied: Iterable[str]) -> list[int]:
+    """The states that can change between events."""
+    with new_graph():
+        moving = set(traced_dynamics(equations, varied).moving)
+    return [i for i, state in enumerate(equations.states) if i in moving or state.volume is not None]
+
+
 def traced_dynamics(equations: Equations, varied: Iterable[str]) -> Dynamics:
     return Dynamics(equations, {name: placeholder() for name in varied})
 

@@ -7,6 +7,7 @@ import numpy as np
 from odeleap.kernels.conservation import conservation_laws
 from odeleap.kernels.encoding import Bounds, EncodeKernel, Encoding, Feature
 from odeleap.kernels.guard import ROUNDING
+from odeleap.kernels.survey import flowing_states
 from odeleap.model.formulas import TIME
 from odeleap.sampling.job import Job
 from odeleap.sampling.ranges import Range
@@ -29,7 +30,7 @@ def choose_encoding(model: Model, job: Job, runs: Runs, values: dict[str, Floats
     scales = np.abs(states[0]).max(axis=0).mean(axis=0, dtype=float)
     rooted = low >= -_NOISE * scales
     moves = (runs.after != runs.before).any(axis=(0, 1)) & np.isfinite(scales)
-    moves[len(model.equations.states) :] = False
+    moves &= np.isin(np.arange(len(moves)), flowing_states(model.equations, job.varied))  # a flag stays exact
     moves[0] |= not moves.any()  # a network needs something to predict
     columns = [*np.flatnonzero(moves), *np.flatnonzero(~moves & (low < high))]
 
