@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from odeleap.cli.options import ModelSource
-from odeleap.errors import OdeleapError
+from odeleap.errors import OdeleapError, printable
 
 if TYPE_CHECKING:
     from odeleap.solver.inspection import Inspection
@@ -118,4 +118,4 @@ def _one_line(text: str) -> str:
 
 def _say(text: str) -> None:
     """Print as plain text: a model's labels must not steer the terminal."""
-    print("".join(character if character.isprintable() or character == "\n" else "?" for character in text))
+    print("\n".join(map(printable, text.split("\n"))))
