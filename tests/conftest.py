@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from trained import DT, RANGES, STEPS, enzyme_model, train_unhurried
 
 import odeleap
 
@@ -28,3 +29,15 @@ def small_surrogate():
     model = odeleap.Model.load("cyanobacteria")
     initial = dict.fromkeys(model.states, (0, 1))
     return odeleap.train(model, 6.25, 50, initial=initial, inputs={"V_m": (0, 1), "V_B": (0, 1)}, budget=30)
+
+
+@pytest.fixture(scope="session")
+def enzyme_surrogate():
+    return train_unhurried(enzyme_model(), DT, STEPS * DT, **RANGES, budget=10)
+
+
+@pytest.fixture(scope="session")
+def enzyme_file(enzyme_surrogate, tmp_path_factory):
+    path = tmp_path_factory.mktemp("saved") / "enzyme.leap"
+    enzyme_surrogate.save(path)
+    return path

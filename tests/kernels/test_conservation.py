@@ -1,0 +1,30 @@
+"""Conservation laws against the null space of the stoichiometry."""
+
+import numpy as np
+import scipy.linalg
+from hypothesis import given
+from hypothesis import strategies as st
+from mass_action import Network
+
+from odeleap import Model
+
+
+@given(st.integers(2, 9), st.integers(1, 7), st.integers(0, 2**32))
+def test_the_laws_span_the_null_space(species, reactions, seed):
+    network = Network(species, reactions, seed)
+    model = network.model()
+    laws = np.array([[law.get(name, 0) for name in model.states] for law in model.conservation_laws])
+    laws = laws.reshape(-1, species)
+    np.testing.assert_allclose(laws @ network.stoichiometry, 0, atol=1e-10)
+    assert np.linalg.matrix_rank(laws) == len(laws) == scipy.linalg.null_space(network.stoichiometry.T).shape[1]
+
+
+def test_a_law_between_compartments_weighs_their_sizes():
+    text = "compartment a = 2, b = 5; species A in a = 1, B in b = 0; A -> B; k * A; k = 1"
+    [law] = Model.load(text).conservation_laws
+    assert law["B"] / law["A"] == 2.5
+
+
+def test_rates_that_cancel_only_at_the_defaults_make_no_law():
+    model = Model.from_function(lambda t, y, a, b: [-a * y[0], b * y[0]], [1, 0], {"a": 1, "b": 1})
+    assert model.conservation_laws == []

@@ -1,0 +1,153 @@
+"""The solver against closed forms and SciPy."""
+
+import numpy as np
+import pytest
+import scipy.linalg
+import scipy.stats
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from mass_action import Network
+from scipy.integrate import solve_ivp
+
+from odeleap import Model, Solver
+from odeleap.kernels.tableaus import METHODS
+
+ORDERS = {"euler": 1, "rodas3": 3, "cash-karp": 5, "rodas5p": 5}
+
+
+def run(function, start, times, rtol=1e-6, dtype=np.float64, **options):
+    return Solver(Model.from_function(function, start), rtol, **options).simulate(times, dtype=dtype).values[0]
+
+
+def with_scipy(function, start, times, args=(), atol=1e-20):
+    return solve_ivp(function, (times[0], times[-1]), start, "LSODA", times, args=args, rtol=1e-11, atol=atol).y.T
+
+
+def assert_near(got, exact, tolerance):
+    """Each state against its own peak."""
+    assert (abs(got - exact) / np.maximum(abs(exact).max(axis=0), 1e-300)).max() <= tolerance
+
+
+def spiral(t, y):
+    shrink = 1 - y[0] ** 2 - y[1] ** 2
+    return [y[0] * shrink - y[1], y[1] * shrink + y[0]]
+
+
+def driven(t, y):
+    return [-2 * t * y[0] ** 2, (y[0] - 1) * y[1]]
+
+
+PROBLEMS = {
+    "autonomous": (spiral, lambda t: np.array([np.cos(t), np.sin(t)]) / np.sqrt(1 + 3 * np.exp(-2 * t))),
+    "reads time": (driven, lambda t: np.array([1 / (1 + t * t), np.exp(np.arctan(t) - t)])),
+}
+
+
+@pytest.mark.parametrize("problem", PROBLEMS)
+@pytest.mark.parametrize("method", ORDERS)
+def test_order_of_convergence(method, problem):
+    function, exact = PROBLEMS[problem]
+    model = Model.from_function(function, [0, 0])
+    coarse, fine = (
+        abs(Solver(model, method=method, fixed_step=step).step([exact(0.5)], 2, t=0.5) - exact(2.5)).max()
+        for step in (1 / 32, 1 / 64)
+    )
+    assert np.log2(coarse / fine) == pytest.approx(ORDERS[method], abs=0.35)
+
+
+@pytest.mark.parametrize("method", ["cash-karp", "rodas3", "rodas5p"])
+@pytest.mark.parametrize("rtol", [1e-3, 1e-9])
+def test_the_error_follows_rtol(method, rtol):
+    function, exact = PROBLEMS["autonomous"]
+    assert_near(run(function, exact(0), [0, 3, 6], rtol, method=method), exact(np.array([0, 3, 6])).T, 20 * rtol)
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [(np.float64, 1e-6), (np.float32, 1e-4)])
+def test_moles_and_molecules_are_alike(dtype, rtol):
+    def dimer(t, y, k):
+        return [-2 * k * y[0] * y[0], k * y[0] * y[0]]
+
+    units, times = np.array([1e-21, 1e-9, 1, 1e6, 6e23]), np.linspace(0, 20, 5)
+    solver = Solver(Model.from_function(dimer, [1, 0], {"k": 1}), rtol)
+    runs = solver.simulate(times, {"k": 1 / units}, {"y0": units}, dtype=dtype).values
+    left = 1 / (1 + 2 * times)
+    for got, unit in zip(runs, units, strict=True):
+        np.testing.assert_allclose(got / unit, np.c_[left, (1 - left) / 2], rtol=20 * rtol)
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [(np.float64, 1e-6), (np.float32, 1e-4)])
+def test_a_state_twenty_orders_below_another_is_resolved(dtype, rtol):
+    times = np.linspace(0, 4, 3)
+    got = run(lambda t, y: [-1e-3 * y[0], 3 * y[2], -3 * y[1]], [1e8, 0, 1e-12], times, rtol, dtype)
+    assert_near(
+        got, np.c_[1e8 * np.exp(-1e-3 * times), 1e-12 * np.sin(3 * times), 1e-12 * np.cos(3 * times)], 30 * rtol
+    )
+
+
+@pytest.mark.parametrize("method", ["auto", "rodas5p"])
+def test_a_deep_cascade_from_zero(method):
+    """Its states are Poisson's probabilities. The last peaks at 1e-7 here."""
+    times = np.array([0, 1, 2, 3])
+    got = run(lambda t, y: [-y[0], *(y[:-1] - y[1:])], np.eye(17)[0], times, method=method)
+    assert_near(got, scipy.stats.poisson.pmf(np.arange(17), times[:, None]), 1e-4)
+
+
+@pytest.mark.parametrize(("dtype", "rtol"), [(np.float64, 1e-8), (np.float32, 1e-4)])
+def test_a_state_made_of_rounding_noise_does_not_stall(dtype, rtol):
+    def twins(t, y):
+        return [-y[0], -y[1], 1e3 * (3 * y[0] - y[1] - y[2])]
+
+    got = run(twins, [0.1, 0.3, 0], [0, 5], rtol, dtype, max_steps=5000)[-1]
+    np.testing.assert_allclose(got, [0.1 * np.exp(-5), 0.3 * np.exp(-5), 0], 100 * rtol, 10 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "rtol"), [(np.float64, 1e-6), (np.float64, 1e-2), (np.float32, 1e-3), (np.float32, 1e-2)]
+)
+def test_robertson(dtype, rtol):
+    def robertson(t, y):
+        back, on = 1e4 * y[1] * y[2] - 0.04 * y[0], 3e7 * y[1] ** 2
+        return [back, -back - on, on]
+
+    times = np.r_[0, np.geomspace(1e-4, 1e10, 8)]
+    got = run(robertson, [1, 0, 0], times, rtol, dtype)
+    np.testing.assert_allclose(got, with_scipy(robertson, [1, 0, 0], times), rtol=200 * rtol, atol=1e-4 * rtol)
+    assert got.min() >= 0
+
+
+def test_van_der_pol_from_mild_to_stiff_in_one_batch():
+    def oscillator(t, y, mu):
+        return [mu * y[1], mu * (mu * (1 - y[0] ** 2) * y[1] - y[0])]
+
+    mus, times = np.array([1, 30, 1000]), np.linspace(0, 3, 4)
+    runs = Solver(Model.from_function(oscillator, [2, 0], {"mu": 1})).simulate(times, {"mu": mus}).values
+    for got, mu in zip(runs, mus, strict=True):
+        assert_near(got, with_scipy(oscillator, [2, 0], times, (mu,), atol=1e-13), 3e-4)
+
+
+@pytest.mark.parametrize("method", ["rodas3", "rodas5p"])
+def test_a_zero_pivot_is_survived(method):
+    """The first step is the whole call, and its pivots are 1 / (gamma * dt) - a. These values of a zero them."""
+    a = np.array([1, 1 + 1e-15, 1 - 1e-9]) / METHODS[method].gamma
+    model = Model.from_function(lambda t, y, a: [a * y[0] + y[1], a * y[1] - y[0]], [1, 1], {"a": 1})
+    got = Solver(model, method=method).step(np.ones((3, 2)), 1, {"a": a})
+    np.testing.assert_allclose(got, [scipy.linalg.expm([[one, 1], [-1, one]]) @ [1, 1] for one in a], rtol=1e-4)
+
+
+@settings(max_examples=8)
+@given(st.integers(2, 7), st.integers(2, 10), st.integers(0, 2**32))
+@example(20, 30, 1)
+def test_random_networks_agree_with_scipy(species, reactions, seed):
+    network, times = Network(species, reactions, seed), np.r_[0, np.geomspace(1e-4, 10, 6)]
+    exact = with_scipy(network.rates, network.start, times, (network.constants,))
+    got = Solver(network.model()).simulate(times).values[0]
+    assert (abs(got - exact) <= 1e-4 * abs(exact).max(axis=0) + 1e-17).all()
+
+
+def test_a_published_model_agrees_with_libroadrunner(shared):
+    roadrunner = pytest.importorskip("roadrunner")
+    path = shared / "reference/models/BIOMD0000000048.xml"
+    model, peer = Model.load(path), roadrunner.RoadRunner(str(path))
+    peer.integrator.relative_tolerance, peer.integrator.absolute_tolerance = 1e-10, 1e-22
+    exact = np.array(peer.simulate(0, 120, 41, [f"[{name}]" for name in model.states]))
+    assert_near(Solver(model).simulate(np.linspace(0, 120, 41)).values[0], exact, 1e-5)

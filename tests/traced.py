@@ -1,0 +1,37 @@
+"""Compiling a traced function, and running it with one row of an array in each lane."""
+
+import numpy as np
+
+from odeleap.backends.native import compile_program, host, load
+from odeleap.ir import tracing as tr
+from odeleap.ir import values as v
+from odeleap.ir.program import ALIGNMENT
+from odeleap.kernels.batch import column_array
+from odeleap.solver.arguments import KINDS
+from odeleap.solver.cache import Kernel
+
+LANES = ALIGNMENT // 4
+
+
+def on_rows(function, dtype):
+    """`function(row, weights)` returns a list of values. Return that as a function of (rows, weights) arrays."""
+    kind = KINDS[np.dtype(dtype)]
+
+    def run(rows, weights=(0,)):
+        rows, weights, widths = np.asarray(rows, dtype), np.ascontiguousarray(weights, dtype), []
+        padded = np.resize(rows, (-(-len(rows) // LANES) * LANES, rows.shape[1]))
+
+        def body():
+            source, numbers, target = (tr.array_argument(name, kind) for name in ("source", "numbers", "target"))
+            for first in tr.loop(0, len(padded), v.lane_count()):
+                lanes = v.lane_numbers() + first
+                results = function(tr.read_rows(source, lanes, rows.shape[1]), numbers)
+                tr.write_rows(target, lanes, column_array(results, kind))
+                widths.append(len(results))
+
+        code = compile_program(tr.trace(body, kind), ALIGNMENT // padded.itemsize, host())
+        out = np.empty((len(padded), *widths), dtype)
+        Kernel(load(code), code.scratch_bytes)(padded.ctypes.data, weights.ctypes.data, out.ctypes.data)
+        return out[: len(rows)]
+
+    return run
