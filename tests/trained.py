@@ -1,9 +1,9 @@
 """A small job that trains in seconds, and an answer to it that owes nothing to odeleap."""
 
 from time import perf_counter
-from unittest import mock
 
 import numpy as np
+import pytest
 from scipy.integrate import solve_ivp
 
 import odeleap
@@ -14,7 +14,8 @@ RANGES = {"parameters": {"k": (1, 3)}, "initial": {"S": (0.5, 2)}, "inputs": {"l
 
 def train_unhurried(*arguments, **options):
     """The clock runs so slowly that the budget only sizes the work, which is then the same on every machine."""
-    with mock.patch("odeleap.training.loop.perf_counter", lambda: perf_counter() / 10_000):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("odeleap.training.loop.perf_counter", lambda: perf_counter() / 10_000)
         return odeleap.train(*arguments, **options)
 
 

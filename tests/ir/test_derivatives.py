@@ -1,5 +1,7 @@
 """Derivatives of the graph, against PyTorch's and closed forms."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.special
@@ -23,10 +25,9 @@ FUNCTIONS = {
     "whole power": (lambda a, b: elementary.power(a - b, v.constant(-3)), lambda a, b: (a - b) ** -3),
     "acosh": (lambda a, b: v.libm("acosh", a + b + 1), lambda a, b: torch.acosh(a + b + 1)),
 }
-for name in ("exp", "log", "tanh"):
-    FUNCTIONS[name] = tuple(lambda a, b, f=getattr(home, name): f(a * b) for home in (elementary, torch))
-for name in "log10 sin cos tan asin acos atan sinh cosh asinh atanh".split():
-    FUNCTIONS[name] = lambda a, b, name=name: v.libm(name, a * b), lambda a, b, f=getattr(torch, name): f(a * b)
+for name in "exp log tanh log10 sin cos tan asin acos atan sinh cosh asinh atanh".split():
+    pair = getattr(elementary, name, partial(v.libm, name)), getattr(torch, name)
+    FUNCTIONS[name] = [lambda a, b, function=function: function(a * b) for function in pair]
 
 
 def slopes(function, points):

@@ -59,7 +59,8 @@ def warnings(found: Findings) -> list[str]:
 
 def subject(found: Findings) -> str:
     dt, horizon = (_time(found, found.job[name]) for name in ("dt", "horizon"))
-    return f"{found.model}: {found.cells:,} fresh cells, running free in steps of {dt} up to {horizon}"
+    cells = f"{found.cells:,} fresh cell{'s' * (found.cells > 1)}"
+    return f"{found.model}: {cells}, running free in steps of {dt} up to {horizon}"
 
 
 def figures(found: Findings) -> list[tuple[str, str]]:
