@@ -130,13 +130,16 @@ class Integration:
     def _retire_slow_lanes(self, turn: Value) -> None:
         dynamics, settings, tableau = self._dynamics, self._settings, self._tableau
         most_steps = settings.max_steps
-        if isinstance(tableau, RungeKutta) and not settings.is_last:
-            most_steps = min(most_steps, _MOST_EXPLICIT_STEPS)
+        if not settings.is_last:
             fastest = constant(0)
             diagonal = [row[i] for i, row in enumerate(dynamics.jacobian) if i in row]
             for entry in dynamics.at(diagonal, self.t.value, self._y):
                 fastest = maximum(-entry, fastest)
-            # A stiff method needs about this many steps' worth of work for a call.
-            affordable = 2 * settings.rtol**-0.25
-            self.retire(fastest * (self._end - self.t.value) > affordable * tableau.stability, PENDING)
+            if isinstance(tableau, RungeKutta):
+                most_steps = min(most_steps, _MOST_EXPLICIT_STEPS)
+                # A stiff method needs about this many steps' worth of work for a call.
+                stiffest = 2 * settings.rtol**-0.25 * tableau.stability
+            else:
+                stiffest = 1 / float(limits(self._end).eps)  # past this, rounding loses 1 / h beside the Jacobian
+            self.retire(fastest * (self._end - self.t.value) > stiffest, PENDING)
         self.retire(turn >= most_steps, Status.TOO_MANY_STEPS)
