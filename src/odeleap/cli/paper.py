@@ -33,7 +33,7 @@ def paper(
     ] = None,
     cap: Annotated[
         int | None,
-        typer.Option(min=1, metavar="N", help="The most batches for a lookahead.  [default: 60000; quick: 5000]"),
+        typer.Option(min=1, metavar="N", help="The most batches for a lookahead.  [default: 50000; quick: 5000]"),
     ] = None,
     no_cap: Annotated[bool, typer.Option("--no-cap", help="Train until 3% is reached, or until Ctrl-C.")] = False,
     split: Annotated[Split, typer.Option(help="How pairs are shared between training and test.")] = Split.REPLACEMENT,

@@ -1,6 +1,7 @@
 """The paper's network, and its way of training it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,6 +38,16 @@ class PaperNetwork(torch.nn.Module):
         gates = torch.column_stack([input_weights, recurrent_weights, torch.add(*biases)])
         recurrence = Recurrence(1, gates.numpy(), torch.column_stack([self.linear.weight, self.linear.bias]).numpy())
         return lambda states: recurrence(states[:, None])
+
+
+@contextmanager
+def without_onednn() -> Iterator[None]:
+    """oneDNN's LSTM pays for a large batch. For a few rows, setting it up doubles the time of a call."""
+    enabled, torch.backends.mkldnn.enabled = torch.backends.mkldnn.enabled, False  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        torch.backends.mkldnn.enabled = enabled
 
 
 class Check(NamedTuple):
@@ -78,12 +89,12 @@ def train(
         for inputs, targets in zip(*drawn, strict=True):
             optimiser.zero_grad()
             torch.autograd.backward(torch.nn.functional.mse_loss(network(inputs), targets, reduction="sum"))
-            torch.nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_NORM)
+            torch.nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_NORM, foreach=True)
             optimiser.step()
 
     checks = [check(0)]
     try:
-        with small_matrices():
+        with small_matrices(), without_onednn():
             while checks[-1].mean_error >= TARGET_ERROR and checks[-1].step != cap:
                 count = STEPS_PER_CHECK if cap is None else min(STEPS_PER_CHECK, cap - checks[-1].step)
                 take_steps(count)

@@ -13,7 +13,7 @@ from odeleap.kernels.batch import DETAILS, Layout
 from odeleap.kernels.status import PENDING
 from odeleap.paper.circuit import Circuit
 from odeleap.paper.published import EULER_STEP
-from odeleap.paper.recipe import PaperNetwork
+from odeleap.paper.recipe import PaperNetwork, without_onednn
 from odeleap.solver.arguments import Floats, parameter_block
 from odeleap.solver.cache import Kernel
 
@@ -40,7 +40,7 @@ def rivals(circuit: Circuit) -> list[Rival]:
     return [
         Rival("Euler, plain Python", 1, partial(python_euler, states[0].tolist(), one, circuit.as_printed)),
         Rival("Euler, Solver.step", 1, partial(circuit.euler.step, states[:1], parameters=one)),
-        Rival("LSTM, PyTorch", 1, lambda _: network(first_tensor)),
+        Rival("LSTM, PyTorch", 1, without_onednn()(lambda _: network(first_tensor))),
         Rival("LSTM, our kernel", 1, lambda _: kernel(first_row)),
         Rival("Euler, compiled scalar", BATCH_CELLS, scalar_euler(circuit, states, parameters)),
         Rival("Euler, SIMD float64", BATCH_CELLS, partial(circuit.euler.step, states, parameters=parameters)),

@@ -25,7 +25,7 @@ class Study:
     folder: Path
     lookaheads: tuple[int, ...] = published.LOOKAHEADS
     split: Split = "replacement"
-    cap: int | None = 60_000  # batches for each lookahead
+    cap: int | None = 50_000  # batches for each lookahead
     runs: int = published.RUNS
     training_runs: int = published.TRAINING_RUNS
     timing_seconds: float = 0.05

@@ -6,9 +6,10 @@ import numpy as np
 
 from odeleap.solver.arguments import Floats
 
-ORDERS = 3  # a level, its difference and its second difference
+ORDERS = 4  # a level, and its first three differences
 FEATURES = ORDERS + 1  # for each variable: those, and the pace
 _SLOWEST = 0.1  # of the usual pace: a variable at rest may still start to move
+_SOFT_LIMIT = 2  # beyond it an input grows only as its logarithm, so that a rare jolt does not swamp the others
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +38,10 @@ class Scaling:
         pace = np.broadcast_to(speed + _SLOWEST, (cells, 1, variables))
         features = np.zeros((cells, history, FEATURES, variables), np.float32)
         features[:, :, 0] = (levels - self.centre) / self.spreads[0]
-        features[:, 1:, 1] = slopes / (pace * self.spreads[1])
-        features[:, 2:, 2] = np.diff(slopes, axis=1) / (pace * self.spreads[2])
-        features[:, :, 3] = np.log(pace) / 2
+        for order in range(1, min(ORDERS, history)):
+            features[:, order:, order] = np.diff(slopes, order - 1, axis=1) / (pace * self.spreads[order])
+        features[:, :, ORDERS] = np.log(pace) / 2
+        features = _SOFT_LIMIT * np.arcsinh(features / _SOFT_LIMIT)
         return features.reshape(cells, history, FEATURES * variables), pace
 
     def values(self, last: Floats, changes: Floats) -> Floats:

@@ -19,12 +19,12 @@ from odeleap.training.memory import BATCH, Lessons, Memory
 from odeleap.training.windows import Windows, choose_scaling, deviations_of, score
 
 _HELD_OUT = 0.1  # of the runs to choose the weights, and as many again for the report
-_RATE = 1.2e-2
+_RATE, _WEIGHT_DECAY = 1.2e-2, 0.05
 _MOST_PASSES = 5000  # over the training windows; few runs are learned by heart long before
 _CHECKS = 30
 _CONTINUED = 4  # lookaheads
 # A step's planned cost: a fixed part, and a part for each multiply-add of the forward pass.
-_STEP_SECONDS, _MULTIPLY_ADD_SECONDS = 2.5e-3, 1.2e-10
+_STEP_SECONDS, _MULTIPLY_ADD_SECONDS = 2.5e-3, 1.3e-10
 
 
 def learn(
@@ -67,6 +67,8 @@ def learn(
         def gradients(share: float) -> list[torch.Tensor]:
             announce("training", share)
             best.follow(share)
+            for matrix in (memory.gates, memory.head):
+                matrix.mul_(1 - _WEIGHT_DECAY * _RATE * (1 - share))
             return memory.gradients()
 
         descend(memory.blocks, gradients, steps, _RATE, clock, max(clock.until(0.97) - 0.3, 0.1))

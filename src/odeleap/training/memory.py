@@ -13,7 +13,7 @@ from odeleap.training.windows import Rows, Windows
 
 BATCH = 192
 _LARGEST_BLOCK = 256  # SOAP keeps a square matrix for each side of a block
-_FED_BACK = 32  # of a batch: windows whose history is the network's own forecast, as it is in `extend`
+_FED_BACK = 16  # of a batch: windows whose history is the network's own forecast, as it is in `extend`
 
 
 class Batch(NamedTuple):
