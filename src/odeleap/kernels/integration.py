@@ -54,7 +54,8 @@ class Integration:
 
     def _run_fixed(self, step: float) -> None:
         """Equal steps of at most the given size. Events fire at the ends of steps."""
-        count = floor((self._end - self._start) / step * (1 - 1e-9)) + select(self._end > self._start, constant(1), 0)
+        shy = 1 - max(1e-9, 4 * float(limits(self._end).eps))  # so that rounding adds no step
+        count = floor((self._end - self._start) / step * shy) + select(self._end > self._start, constant(1), 0)
         h, turn = (self._end - self._start) / count, Variable(0.0)
         with repeat():
             t = self.t.value = select(turn.value < count, self._start + turn.value * h, self._end)
