@@ -62,7 +62,8 @@ def load_stepper(source: str, rtol: float | None = None) -> "Stepper":
     import odeleap
 
     if not source.lower().endswith(".leap"):
-        return odeleap.Solver(odeleap.Model.load(source), **({} if rtol is None else {"rtol": rtol}))
+        model = odeleap.Model.load(source)
+        return odeleap.Solver(model) if rtol is None else odeleap.Solver(model, rtol)
     if rtol is not None:
         raise InputError("A surrogate's accuracy was set by its training. Leave out --rtol, or pass the model.")
     return odeleap.Surrogate.load(source)

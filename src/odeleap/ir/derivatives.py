@@ -66,7 +66,7 @@ def gradients(roots: Sequence[Value], variables: Sequence[Value]) -> list[Gradie
             _, a, b = inner
             found[value] = {i: select(operands[0], a.get(i, 0), b.get(i, 0)) for i in a | b}
         elif op in _PARTIALS:
-            found[value] = total = {}
+            total = found[value] = Gradient()
             for partial, gradient in zip(_PARTIALS[op], inner, strict=True):
                 slope = partial(value, *operands) if gradient else 0
                 for i, derivative in gradient.items():

@@ -1,7 +1,7 @@
 """A model's right-hand side in the graph, built once on placeholders and then evaluated wherever a method asks."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 
 from odeleap.ir.derivatives import Gradient, gradients
@@ -54,7 +54,7 @@ class Dynamics:
 
         A method's stages may dip below zero where the solution does not, so there a root of a negative is zero.
         """
-        bindings = {
+        bindings: dict[Value, Callable[[], Value]] = {
             self.time: lambda: t,
             self._lowest_root: lambda: constant(0 if is_stage else -math.inf),
             **{variable: partial(y.__getitem__, k) for k, variable in enumerate(self.variables)},

@@ -13,7 +13,7 @@ from odeleap.kernels.lstm import VECTORS
 from odeleap.kernels.network import GATES, Shape, forward
 
 _SMOOTHING = 1e-10
-_STEEPEST = 30.0  # per step of a window: past a switch's tipping point the gradient says nothing useful
+_STEEPEST = 3.0  # per step of a window: past a switch's tipping point the gradient says nothing useful
 
 
 @dataclass(frozen=True)

@@ -7,27 +7,15 @@ import numpy as np
 import numpy.typing as npt
 
 from odeleap.kernels.status import Status
+from odeleap.sampling.edits import EDIT_CHANCE, Edit, Host, Integers, Rescaling, some_cells
 from odeleap.sampling.job import Job
 from odeleap.sampling.ranges import Range
 from odeleap.solver.arguments import Floats, Statuses
 from odeleap.solver.model import Model
 from odeleap.solver.stepper import Stepper
 
-Integers = npt.NDArray[np.intp]
 _JUMP_CHANCE = 0.1  # of each input, at each step
-_EDIT_CHANCE = 0.02  # of each kind of edit, at each step
 _REST_HORIZONS = 4
-
-
-@dataclass(frozen=True)
-class Edit:
-    """Before a step, states[cells, column] becomes factor * itself + offset. No column means all states."""
-
-    step: int
-    cells: Integers
-    columns: Integers | None
-    factor: Floats | float
-    offset: Floats | float = 0.0
 
 
 @dataclass(frozen=True)
@@ -39,9 +27,9 @@ class Runs:
     @property
     def finished(self) -> npt.NDArray[np.bool_]:
         """The cells that never failed."""
-        return np.all(self.status <= Status.LEAPED, axis=0)  # type: ignore[return-value]
+        return np.all(self.status <= Status.LEAPED, axis=0)
 
-    def of_cells(self, cells: npt.NDArray[np.generic]) -> Self:
+    def of_cells(self, cells: Integers | npt.NDArray[np.bool_]) -> Self:
         return replace(self, before=self.before[:, cells], after=self.after[:, cells], status=self.status[:, cells])
 
 
@@ -57,6 +45,9 @@ class Scenario:
     def cells(self) -> int:
         return len(self.start)
 
+    def edited(self, host: Host, rescaled: bool = False) -> Self:
+        return replace(self, edits=[*self.edits, *host.edits(self.steps, self.cells, rescaled)])
+
     def run(self, stepper: Stepper, dtype: npt.DTypeLike = np.float64) -> Runs:
         """Let a stepper run free. A cell that fails is NaN from then on."""
         model, states = stepper.model, self.start.astype(dtype)
@@ -70,8 +61,7 @@ class Scenario:
             for name in self.values.keys() & set(model.states):
                 states[:, model.states.index(name)] = self.values[name][step]
             for edit in edits.get(step, ()):
-                place = (edit.cells, slice(size) if edit.columns is None else edit.columns)
-                states[place] = states[place] * edit.factor + edit.offset
+                edit.apply(states[:, :size])
             before[step] = states
             parameters = parameters_at(model, self.values, step)
             stepper.step(states, self.dt, parameters, step * self.dt, out=states, status=status[step])
@@ -114,45 +104,11 @@ def draw_scenario(
         held = {name: np.broadcast_to(value[0], (job.steps, cells))[:, resting] for name, value in values.items()}
         for _ in range(_REST_HORIZONS):
             start[resting] = Scenario(job.dt, start[resting], held, job.steps).run(solver).after[-1]
-    chance = max(_EDIT_CHANCE, 0.5 / job.steps) if job.division else 0
-    edits = [Edit(step, _some(cells, chance, random), None, 0.5) for step in range(steps) if chance]
+    chance = max(EDIT_CHANCE, 0.5 / job.steps) if job.division else 0
+    edits: list[Edit] = [
+        Rescaling(step, some_cells(cells, chance, random), None, 0.5) for step in range(steps) if chance
+    ]
     return Scenario(job.dt, start, values, steps, edits)
-
-
-def edited(scenario: Scenario, seen: Floats, random: np.random.Generator, rescaled: bool = False) -> Scenario:
-    """Add a host that now and then halves a cell, or gives one state a value from `seen`, a (row, state) array.
-
-    With `rescaled` it also multiplies one state, or all, by factors of every size.
-    """
-    edits, size = list(scenario.edits), seen.shape[1]
-    chance = min(_EDIT_CHANCE, 2 / scenario.steps)
-    for step in range(scenario.steps):
-        halved, overwritten, one, every = (_some(scenario.cells, chance, random) for _ in range(4))
-        columns = random.integers(size, size=len(overwritten))
-        values = seen[random.integers(len(seen), size=len(overwritten)), columns]
-        edits += [Edit(step, halved, None, 0.5), Edit(step, overwritten, columns, 0.0, values)]
-        if rescaled:
-            edits.append(Edit(step, one, random.integers(size, size=len(one)), _factors((len(one),), random)))
-            shape = (len(every), size if step % 2 else 1)
-            edits.append(Edit(step, every, None, _factors(shape, random)))
-    return replace(scenario, edits=edits)
-
-
-def with_one_state_overwritten(states: Floats, seen: Floats, random: np.random.Generator) -> Floats:
-    """A copy of (step, cell, column) states, with one state of each row taken from `seen`."""
-    changed = states.copy()
-    columns = random.integers(seen.shape[1], size=(*states.shape[:2], 1))
-    np.put_along_axis(changed, columns, seen[random.integers(len(seen), size=columns.shape), columns], axis=2)
-    return changed
-
-
-def _factors(shape: tuple[int, ...], random: np.random.Generator) -> Floats:
-    spread = 10 ** random.uniform(-1.7, -0.2, (shape[0], *(1,) * (len(shape) - 1)))
-    return np.exp(spread * random.standard_normal(shape))
-
-
-def _some(cells: int, chance: float, random: np.random.Generator) -> Integers:
-    return np.flatnonzero(random.random(cells) < chance)
 
 
 def _input(range_: Range, steps: int, drifts: npt.NDArray[np.bool_], random: np.random.Generator) -> Floats:

@@ -144,7 +144,7 @@ class Model:
         self, recipe: Callable[[Layout], Recipe], width: int, states: npt.ArrayLike, parameters: Values | None, t: float
     ) -> Floats:
         """Run a kernel that is called like `ObserveKernel`, and that writes `width` values for each cell."""
-        array = np.require(as_states(states, len(self.states)), requirements="CA")
+        array = np.require(as_states(states, len(self.states)), requirements=("C", "A"))
         parameters = as_mapping(parameters, "parameters")
         results = np.empty((len(array), width), array.dtype)
         layout = Layout(self.parameter_order(parameters), KINDS[array.dtype])

@@ -60,7 +60,7 @@ class Surrogate(Stepper):
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        def build(data: dict[str, Any], arrays: dict[str, Floats]) -> Self:
+        def build(data: dict[str, Any], arrays: dict[str, Floats]) -> Any:
             model = Model.from_data(data["model"])
             job = Job.from_data(model, data["job"])
             network = Network.from_data(model, job, data["network"], arrays["weights"])

@@ -18,6 +18,7 @@ _FALLBACK_SHARE = 0.3  # of the tolerance
 _CALIBRATED_SHARE = 0.95
 # The shares of ordinary steps that the critic may be set to reject.
 _REJECTED = (0.0005, 0.002, 0.005, 0.01, 0.015, 0.02, 0.027, 0.035, 0.043, 0.06, 0.1, 0.15, 0.25, 0.4, 0.6, 0.8)
+_AFFORDABLE = 0.01
 _LEVEL = 1.25  # an error that grows less than this from one horizon to the next but one has levelled off
 
 
@@ -39,7 +40,9 @@ def choose_fallback(model: Model, job: Job, trials: list[Trial]) -> Solver:
 
 def calibrate(surrogate: Surrogate, scores: Floats, trials: list[Trial]) -> Surrogate:
     """Return the surrogate with the most lenient threshold that keeps the promise on every trial."""
-    thresholds = [*np.quantile(scores, 1 - np.array(_REJECTED)).tolist(), -math.inf]
+    # Above 0 the critic itself expects harm. That is overruled only where it would cost many ordinary steps.
+    highest = max(0.0, float(np.quantile(scores, 1 - _AFFORDABLE)))
+    thresholds = [*np.minimum(np.quantile(scores, 1 - np.array(_REJECTED)), highest).tolist(), -math.inf]
 
     def at(k: int) -> Surrogate:
         return Surrogate(surrogate.job, replace(surrogate.network, threshold=thresholds[k]), surrogate.fallback)

@@ -1,20 +1,22 @@
 """Teaching the critic to tell the network's own good steps from those that it would get wrong."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from odeleap.sampling.scenarios import draw_scenario, edited, step_each, with_one_state_overwritten
+from odeleap.sampling.scenarios import draw_scenario, step_each
 from odeleap.solver.arguments import Floats
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training.learner import Learner
 from odeleap.training.loop import Clock, descend
+from odeleap.training.pool import draw_in_proportion
 from odeleap.training.samples import Sampler, admitted
 from odeleap.verification.trial import Trial
 
-_BATCH, _RATE = 1024, 1e-2
+_BATCH, _BATCHES_AT_ONCE, _RATE = 512, 250, 3e-2
 _ORDINARY_COST, _HARMLESS_COST = 2.0, 0.2  # of misjudging an ordinary step, and of rejecting a harmless disturbed one
 
 
@@ -30,7 +32,7 @@ def gather_lessons(
 ) -> Lessons:
     job, solver, tolerance = unguarded.job, unguarded.fallback, unguarded.job.tolerance
 
-    def examined(states: Floats, values: dict[str, Floats]) -> tuple[Floats, Floats, Floats]:
+    def examined(states: Floats, values: dict[str, Floats]) -> tuple[Floats, Floats, np.typing.NDArray[np.bool_]]:
         """Only what passes the other checks is the critic's business."""
         samples = sampler.of_states(np.where(admitted(unguarded, states, values)[..., None], states, np.nan), values)
         kept = samples[..., -1] > 0
@@ -45,18 +47,17 @@ def gather_lessons(
     limit = max(0.1 * tolerance, float(np.quantile(own_errors, 0.9)))
     own_harm = np.where(blamed | (own_errors > max(0.7 * tolerance, 3 * limit)), 1.0, 0.0)
 
-    size = len(unguarded.model.equations.states)
-    pool = trial.exact.after[..., :size].reshape(-1, size)
+    host = trial.host(unguarded.model, job, random)
     longer = draw_scenario(job, solver, trial.scenario.cells, random, stretch=2)
-    disturbed = edited(longer, pool, random, rescaled=True)
+    disturbed = longer.edited(host, rescaled=True)
     parts = [
         examined(disturbed.run(solver, np.float32).before, disturbed.values),
         examined(longer.run(unguarded, np.float32).before, longer.values),
     ]
-    overwritten = with_one_state_overwritten(score.runs.before, pool, random)
+    changed = host.edit_each(score.runs.before)
     for _ in range(3):  # the edit itself, and what it leaves behind
-        parts.append(examined(overwritten, values))
-        overwritten = np.roll(step_each(solver, job.dt, overwritten, values).after, 1, axis=0)
+        parts.append(examined(changed, values))
+        changed = np.roll(step_each(solver, job.dt, changed, values).after, 1, axis=0)
     errors = np.concatenate([part[1] for part in parts])
     harm = np.where(errors > 1.5 * limit, np.minimum(errors / (1.5 * limit), 5), 0)
     clear = (errors > 1.5 * limit) | (errors < limit)
@@ -82,16 +83,30 @@ def train_critic(
     costs = torch.where(harm > 0, harm, _HARMLESS_COST)
     costs[: lessons.ordinary] = _ORDINARY_COST
 
+    def scores_of(x: torch.Tensor) -> torch.Tensor:
+        return (x @ first.T).abs_() @ second[0, :-1] + second[0, -1]
+
+    def batches() -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
+        """Most rows are soon plain. Draw those still in doubt more often, and weigh them less to make up for it."""
+        while True:
+            doubt = costs * torch.sigmoid(-signs * scores_of(inputs))
+            chances = (doubt + 0.5 * doubt.mean() + 1e-9).double()
+            drawn = torch.from_numpy(draw_in_proportion(chances.numpy(), _BATCHES_AT_ONCE * _BATCH, random))
+            weights = (costs * chances.mean() / chances / _BATCH).float()
+            yield from ((rows, weights[rows]) for rows in drawn.view(-1, _BATCH))
+
+    draws = batches()
+
     def gradients(_: float) -> list[torch.Tensor]:
-        rows = torch.from_numpy(random.integers(len(inputs), size=_BATCH))
+        rows, weights = next(draws)
         x, sign = inputs.index_select(0, rows), signs[rows]
         before = x @ first.T
         after = torch.nn.functional.pad(before.abs(), (0, 1), value=1)
-        slope = (-sign * costs[rows] * torch.sigmoid(-sign * (after @ second[0])) / _BATCH)[:, None]
+        slope = (-sign * weights * torch.sigmoid(-sign * (after @ second[0])))[:, None]
         return [(slope * second[:, :-1] * before.sign()).T @ x, slope.T @ after]
 
     descend([first, second], gradients, steps, _RATE, clock, seconds)
-    scores = (inputs[: lessons.ordinary] @ first.T).abs() @ second[0, :-1] + second[0, -1]
+    scores = scores_of(inputs[: lessons.ordinary])
     matrix = first[:, :-1].double() @ whiten.T
     plain = torch.cat([matrix, (first[:, -1] - matrix @ centre)[:, None]], dim=1)
     return torch.cat([plain.float().ravel(), second.ravel()]).numpy(), scores.numpy()

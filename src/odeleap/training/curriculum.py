@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from odeleap.sampling.job import Job
-from odeleap.sampling.scenarios import Runs, Scenario, draw_scenario, edited
+from odeleap.sampling.scenarios import Runs, Scenario, draw_scenario
 from odeleap.solver.arguments import Floats
 from odeleap.solver.solver import Solver
 from odeleap.surrogate.surrogate import Surrogate
@@ -36,8 +36,7 @@ class Curriculum:
         self._add(fresh.exact.of_cells(hard), {name: value[:, hard] for name, value in fresh.values.items()})
 
         # A small edit leaves a cell too near the runs for any guard to tell, so the network must get it right.
-        seen = fresh.exact.after[..., : fresh.scale.shape[1]].reshape(-1, fresh.scale.shape[1])
-        disturbed = self._solved(edited(self._draw(), seen, self._random))
+        disturbed = self._solved(self._draw().edited(fresh.host(self._teacher.model, self._job, self._random)))
         runs, values = disturbed.exact, disturbed.values
         samples = self.sampler.of_runs(runs, values)
         errors = learner.examine(samples.reshape(-1, samples.shape[2]))[1].reshape(samples.shape[:2])

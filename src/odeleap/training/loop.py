@@ -1,16 +1,19 @@
 """The training loop that surrogates, critics and forecasters share, and the clock that bounds it."""
 
 import math
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from time import perf_counter
+from types import FrameType
 
 import torch
 
 from odeleap.training.soap import Soap
 
 _WARM_UP_STEPS = 50
-_STEPS_AFTER_INTERRUPT = 200
+_STEPS_AFTER_INTERRUPT = 400  # at most
 
 
 class Clock:
@@ -29,6 +32,25 @@ class Clock:
         """The seconds left before this share of the budget is spent."""
         return share * self.budget - self.elapsed
 
+    @contextmanager
+    def noting_ctrl_c(self) -> Iterator[None]:
+        """The first Ctrl-C only sets `interrupted`, so that the work so far is kept. The second stops it."""
+
+        def note(number: int, frame: FrameType | None) -> None:
+            if self.interrupted:
+                raise KeyboardInterrupt
+            self.interrupted = True
+
+        in_main = threading.current_thread() is threading.main_thread()
+        if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+            yield
+            return
+        signal.signal(signal.SIGINT, note)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def descend(
     matrices: Sequence[torch.Tensor],
@@ -44,22 +66,16 @@ def descend(
     """
     optimiser, started = Soap(matrices), clock.elapsed
     progress, step, stride = 0.0, 0, 1 / steps
-    while progress < 1:
-        try:
-            if step % 16 == 0 and step:
-                # Stride so as to finish in time at the pace so far. The first steps are slow, and say little.
-                spent = clock.elapsed - started
-                needed = (1 - progress) * spent / step / max(seconds - spent, 1e-9)
-                if needed > stride and spent > 0.1 * seconds:
-                    stride, clock.cut_in = needed, True
-                elif clock.cut_in and not clock.interrupted:
-                    stride = max(needed, 1 / steps)
-            optimiser.step(gradients(progress), rate * min((step + 1) / _WARM_UP_STEPS, 1 - progress))
-        except KeyboardInterrupt:
+    with clock.noting_ctrl_c():
+        while progress < 1:
             if clock.interrupted:
-                raise
-            clock.interrupted, stride = True, max(stride, (1 - progress) / _STEPS_AFTER_INTERRUPT)
-        progress, step = progress + stride, step + 1
+                stride = max(stride, 1 / _STEPS_AFTER_INTERRUPT)
+            elif step % 16 == 15 and (spent := clock.elapsed - started) > 0.1 * seconds:
+                # Stride so as to finish in time at the pace so far. The first steps are slow, and say little.
+                stride = max(1 / steps, (1 - progress) * spent / step / max(seconds - spent, 1e-9))
+                clock.cut_in |= stride > 1 / steps
+            optimiser.step(gradients(progress), rate * min((step + 1) / _WARM_UP_STEPS, 1 - progress))
+            progress, step = progress + stride, step + 1
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import numpy.typing as npt
 from odeleap.solver.arguments import Floats
 
 Rows = npt.NDArray[np.int32]
-_LEAST, _MOST = 0.3, 30  # how much less, and more, often than the typical row one may be drawn
+_LEAST, _MOST = 1, 30  # a row is drawn in proportion to its error, capped at _MOST typical ones, plus _LEAST
 
 
 class Pool:
@@ -26,9 +26,7 @@ class Pool:
         known = self._errors[::37][np.isfinite(self._errors[::37])]
         typical = known.mean() if len(known) else np.float32(1)
         errors = np.minimum(np.where(np.isnan(self._errors), 3 * typical, self._errors), _MOST * typical)
-        shares = np.cumsum(errors + _LEAST * typical, dtype=float)
-        marks = (np.arange(batches * size) + random.random()) * (shares[-1] / (batches * size))
-        runs, steps = np.divmod(random.permutation(np.searchsorted(shares[:-1], marks)), self.steps)
+        runs, steps = np.divmod(draw_in_proportion(errors + _LEAST * typical, batches * size, random), self.steps)
         steps = np.clip(steps - random.integers(length, size=len(steps)), 0, self.steps - length)
         return (runs * self.steps + steps).astype(np.int32).reshape(batches, size)
 
@@ -36,3 +34,10 @@ class Pool:
         """`errors` are (group, step, lane). Every step of a window shares the blame."""
         rows = starts.reshape(len(errors), 1, -1) + np.arange(errors.shape[1])[:, None]
         self._errors[rows] = errors.mean(axis=1, keepdims=True)
+
+
+def draw_in_proportion(chances: Floats, count: int, random: np.random.Generator) -> npt.NDArray[np.intp]:
+    """Systematic sampling: evenly spaced marks are much quicker to look up than random ones."""
+    shares = np.cumsum(chances, dtype=float)
+    marks = (np.arange(count) + random.random()) * (shares[-1] / count)
+    return random.permutation(np.searchsorted(shares[:-1], marks))

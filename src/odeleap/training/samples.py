@@ -65,7 +65,9 @@ class Sampler:
     def nudged(self, states: Floats, random: np.random.Generator) -> Floats:
         """Move states by about as much as a network errs, so that it learns to stay on course."""
         shares = states[..., self._columns] / self._scales
-        sizes = self._job.tolerance * np.exp(random.uniform(*np.log(_NUDGES), (*states.shape[:2], 1)))
+        sizes = self._job.tolerance * np.exp(
+            random.uniform(np.log(_NUDGES[0]), np.log(_NUDGES[1]), (*states.shape[:2], 1))
+        )
         room = np.where(self._rooted, np.minimum(np.sqrt(np.abs(shares)), 10 * shares), 1)
         shares += 2 * sizes * room * random.standard_normal(shares.shape, np.float32)
         moved = states.copy()

@@ -60,7 +60,9 @@ def train(
     job = Job.checked(model, dt, horizon, tolerance, from_rest=from_rest, division=division, **ranges)
     random = np.random.default_rng(as_count(seed, "seed"))
     with small_matrices(), np.errstate(all="ignore"):
-        return _Training(model, job, clock, random, progress).run()
+        training = _Training(model, job, clock, random, progress)
+        with clock.noting_ctrl_c():
+            return training.run()
 
 
 class _Training:
@@ -82,13 +84,13 @@ class _Training:
         few = self._cells(256, 0.01)
         trials = [self._trials.ordinary(few), self._trials.edited(self._pilot, few, 1.5), self._trials.other_dt(few)]
         self._fallback = calibration.choose_fallback(model, job, [*trials, self._trials.wider(few)])
-        self._teacher = Solver(model, self._fallback.rtol / 3)
+        teacher = Solver(model, self._fallback.rtol / 3)
+        self._announce("making training runs")
+        wanted = min(_ROWS_PER_SECOND * clock.budget, _MOST_NUMBERS / len(model.states)) / job.steps
+        self._curriculum = Curriculum(teacher, job, self._cells(wanted, 0.15), random)
 
     def run(self) -> Surrogate:
         job, clock, trials = self._job, self._clock, self._trials
-        self._announce("making training runs")
-        wanted = min(_ROWS_PER_SECOND * clock.budget, _MOST_NUMBERS / len(self._model.states)) / job.steps
-        self._curriculum = Curriculum(self._teacher, job, self._cells(wanted, 0.15), self._random)
         validation = trials.ordinary(self._cells(1500, 0.02)).without_outliers()
 
         def judge(learner: Learner) -> float:
@@ -135,7 +137,7 @@ class _Training:
         self._announce("training the guard")
         unguarded, trial = self._guarded(learner), trials.ordinary(self._cells(2000, 0.015))
         lessons = gather_lessons(unguarded, learner, self._curriculum.sampler, trial, random)
-        steps, units = round(clock.budget * (3 if clock.interrupted else 25)), unguarded.network.critic.units
+        steps, units = round(1500 + 16 * clock.budget), unguarded.network.critic.units
         critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.91), 0.1), random)
         self._announce("calibrating the guard")
         cells = self._cells(3000, 0.015)

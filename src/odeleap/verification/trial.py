@@ -11,8 +11,9 @@ import numpy.typing as npt
 
 from odeleap.errors import SolverError
 from odeleap.kernels.status import Status
+from odeleap.sampling.edits import Host
 from odeleap.sampling.job import Job
-from odeleap.sampling.scenarios import Runs, Scenario, draw_scenario, edited, parameters_at
+from odeleap.sampling.scenarios import Runs, Scenario, draw_scenario, parameters_at
 from odeleap.solver.arguments import Floats
 from odeleap.solver.model import Model
 from odeleap.solver.solver import Solver
@@ -97,6 +98,10 @@ class Trial:
             self._judge_only(cells, self.exact.of_cells(kept))
         return self
 
+    def host(self, model: Model, job: Job, random: np.random.Generator) -> Host:
+        """One that edits cells with values from these runs."""
+        return Host(model, job, self.exact.after[..., : self._size].reshape(-1, self._size), random)
+
     def score(self, stepper: Stepper, dtype: npt.DTypeLike = np.float32) -> Score:
         runs = self.scenario.run(stepper, dtype).of_cells(self.finished)
         return Score(runs, self._errors(runs.after))
@@ -137,10 +142,9 @@ class Trials:
         return Trial(draw_scenario(self._job, self.reference, cells, self._random, drifting, stretch), self.reference)
 
     def edited(self, like: Trial, cells: int, stretch: float = 1) -> Trial:
-        """A host halves cells, and gives states values that they had in the runs of `like`."""
+        """A host halves cells, converts one species to another, and gives states values from the runs of `like`."""
         scenario = draw_scenario(self._job, self.reference, cells, self._random, stretch=stretch)
-        seen = like.exact.after[..., : like.scale.shape[1]]
-        return Trial(edited(scenario, seen.reshape(-1, seen.shape[2]), self._random), self.reference)
+        return Trial(scenario.edited(like.host(self.reference.model, self._job, self._random)), self.reference)
 
     def wider(self, cells: int) -> Trial:
         return Trial(draw_scenario(self._job.widened(2.5), self.reference, cells, self._random), self.reference)
