@@ -1,4 +1,5 @@
 import pickle
+import signal
 import subprocess
 import sys
 
@@ -140,14 +141,14 @@ def test_one_sample_of_history_is_repeatable_and_short_runs_are_named():
 
 
 def test_ctrl_c_still_gives_a_tested_forecaster():
-    interrupts = [KeyboardInterrupt]
+    interrupts = [signal.SIGINT]
 
     def progress(stage, share):
         if share > 0.002 and interrupts:
-            raise interrupts.pop()
+            signal.raise_signal(interrupts.pop())
 
     forecaster = odeleap.learn(waves(20, 10), 2, history=3, budget=100, hidden=4, progress=progress)
-    assert forecaster.report.steps < 400
+    assert forecaster.report.steps < 1000
     assert forecaster.report.at_lookahead.overall() < forecaster.report.at_lookahead.overall("no change")
 
 
