@@ -135,6 +135,13 @@ def test_transformation_keeps_states_and_own_parameters(host):
     assert answers == close(exp(-0.42), 0.02, exp(-0.42 - 0.03 * 78), exp(-0.02 * 120), 120)
 
 
+def test_a_save_straight_after_transformation_shows_the_states(host):
+    types = cell_type("a") + cell_type("b") + cell_type("plain", on_model=None)
+    life = [("make", 2, "a"), ("run", 1), ("transform", 0, "b"), ("transform", 1, "plain")]
+    answers = host.answers(types, *life, ("read", 0, "saved"), ("read", 0, "x"), ("read", 1, "saved"))
+    assert answers == close(exp(-0.6), exp(-0.6), np.nan)
+
+
 def test_a_daughter_may_be_transformed_at_birth(host):
     life = [("make", 1, "a"), ("run", 1), ("divide", 0), ("transform", 1, "b"), ("run", 1), ("get", 1, "x")]
     assert host.answers(cell_type("a") + cell_type("b"), *life) == close(exp(-1.2))

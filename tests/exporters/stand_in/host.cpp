@@ -11,6 +11,7 @@ static const double DIFFUSION_DT = 0.01;
 static std::map<int, Cell *> by_id;
 
 static void become(Cell *cell, const Cell_Definition &definition) {
+    cell->type_name = definition.name;
     cell->custom_data = definition.custom_data;
     cell->phenotype = definition.phenotype;
 }
@@ -19,6 +20,7 @@ static Cell *new_cell() {
     static int ids = 0;
     Cell *cell = by_id[ids] = new Cell;
     cell->ID = ids++;
+    cell->index = int(all_cells->size());
     become(cell, *cell_definitions_by_index[0]);
     all_cells->push_back(cell);
     return cell;
@@ -26,6 +28,7 @@ static Cell *new_cell() {
 
 static void divide(Cell *mother) {
     Cell *child = new_cell();
+    child->type_name = mother->type_name;
     child->ligand = mother->ligand;
     child->custom_data = mother->custom_data;
     child->phenotype = mother->phenotype;
@@ -34,7 +37,8 @@ static void divide(Cell *mother) {
 }
 
 static void remove(Cell *cell) {
-    *std::find(all_cells->begin(), all_cells->end(), cell) = all_cells->back();
+    all_cells->back()->index = cell->index;
+    (*all_cells)[cell->index] = all_cells->back();
     all_cells->pop_back();
     delete cell;
 }

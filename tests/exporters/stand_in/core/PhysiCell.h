@@ -108,7 +108,8 @@ struct Cell_Definition {
 };
 
 struct Cell {
-    int ID;
+    int ID, index;
+    std::string type_name;
     bool is_out_of_domain = false;
     double ligand = 0;
     Custom_Cell_Data custom_data;

@@ -43,6 +43,11 @@ public:
 
     ~CellModel() override {
         if (!cell) return;
+        const auto &cells = *PhysiCell::all_cells;
+        if (size_t(cell->index) >= cells.size() || cells[cell->index] != cell) return;  // it is being removed
+        // Transformation has just reset the custom data, and a save may come before the next step.
+        for (const CellType &next : shared().types)
+            if (next.definition->name == cell->type_name) publish();
         std::lock_guard<std::mutex> guard(shared().lock);
         shared().left_by_id[id] = record;
     }
