@@ -28,8 +28,11 @@ _INSTRUCTIONS = {
     "shr": ("", "lshr"),
 }
 _INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor"}
-# Without these, LLVM splits 512-bit vectors in two on some processors.
-_ATTRIBUTES = 'attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" }'
+# Without the widths, LLVM splits 512-bit vectors in two on some processors. Tuning for a particular one
+# turns on a scheduler whose time is quadratic in the size of a model.
+_ATTRIBUTES = (
+    'attributes #0 = { nounwind "prefer-vector-width"="512" "min-legal-vector-width"="512" "tune-cpu"="generic" }'
+)
 
 
 def print_llvm(program: Program, lanes: int, register_bits: int) -> str:

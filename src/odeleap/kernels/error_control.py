@@ -23,7 +23,7 @@ class ErrorControl:
         self._space, self._y, self._rtol = space, y, rtol
         self._peak = space.array(Vector(lambda i: abs(y[i])))  # within this call
         largest = self.largest()
-        least = largest * (_NEGLIGIBLE * rtol) + 1e3 * float(limits(largest).tiny)
+        least = largest * min(_NEGLIGIBLE * rtol, rtol**6) + 1e3 * float(limits(largest).tiny)
         given = table(atol, real_type().kind) if atol else None
         self._atol = Vector(lambda i: least if given is None else least + given[i])
         self._floor = space.array(self._atol)
@@ -46,7 +46,9 @@ class ErrorControl:
             # For the rest of that call it is spared too, but only while it is also tiny beside the other states.
             allowed = maximum(minimum(abs(new) * (self._rtol / (share_done * share_done)), self._unseen[i]), allowed)
             ratio = attempt.error[i] / allowed
-            overshot = (new < 0) & (-slack <= new) & (self._y[i] >= 0)
+            # Falling just below zero is an error of the method, unless the state is at zero and heading down.
+            above = (self._y[i] > 0) | (equal(self._y[i], 0) & (attempt.slope[i] >= 0))
+            overshot = above & (new < 0) & (-slack <= new)
             result[i] = select(overshot, 0, new)
             return total + ratio * ratio
 

@@ -146,7 +146,7 @@ class _Training:
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
         """The network behind the fixed checks. Until it has weights, the critic passes everything."""
-        critic = Critic(learner.shape, max(12, min(48, learner.shape.hidden * learner.shape.depth // 4 * 2)))
+        critic = Critic(learner.shape, max(12, min(36, learner.shape.hidden * learner.shape.depth // 4 * 2)))
         weights = np.zeros(critic.second.end, np.float32)
         weights[: learner.shape.weights] = learner.weights.numpy()
         if critic_weights is not None:
