@@ -151,3 +151,14 @@ def test_a_published_model_agrees_with_libroadrunner(shared):
     peer.integrator.relative_tolerance, peer.integrator.absolute_tolerance = 1e-10, 1e-22
     exact = np.array(peer.simulate(0, 120, 41, [f"[{name}]" for name in model.states]))
     assert_near(Solver(model).simulate(np.linspace(0, 120, 41)).values[0], exact, 1e-5)
+
+
+@pytest.mark.parametrize("method", ["cash-karp", "rodas3", "rodas5p"])
+def test_a_steep_sigmoid_whose_exponential_overflows(method):
+    got = run(lambda t, y: [1 / (1 + np.exp(-50 * (t - 100)))], [0], [0, 50, 150], method=method)
+    np.testing.assert_allclose(got[:, 0], [0, 0, 50], rtol=1e-4, atol=1e-12)
+
+
+def test_a_tiny_state_may_leave_zero_downwards():
+    got = run(lambda t, y: [0 * y[0] - 1e-3, -1e-40 * (1 + t)], [1e6, 0], [0, 1, 2])
+    np.testing.assert_allclose(got[:, 1], [0, -1.5e-40, -4e-40], rtol=1e-6)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from odeleap.ir.transform import meaning_of, walk
-from odeleap.ir.values import Operand, Value, constant, is_finite, libm, select, sqrt
+from odeleap.ir.values import Operand, Value, constant, is_finite, libm, minimum, select, sqrt
 
 Gradient = dict[int, Value]  # index of a variable -> derivative; absent where it is zero
 
@@ -12,6 +12,11 @@ Gradient = dict[int, Value]  # index of a variable -> derivative; absent where i
 def _finite(x: Value) -> Value:
     """A root's slope at zero is infinite. A Jacobian with a zero there still converges."""
     return select(is_finite(x), x, 0)
+
+
+def _bounded(x: Value) -> Value:
+    """In 1 / (1 + exp(x)) an overflow is harmless, but the chain rule would multiply it by zero."""
+    return minimum(x, 1e25 if x.type.kind == "f32" else 1e250)
 
 
 def _power_slope(result: Value, base: Value, exponent: Value) -> Value:
@@ -35,7 +40,7 @@ _PARTIALS: dict[str, tuple[Callable[..., Operand], ...]] = {
     "max": (lambda r, a, b: select(a > b, 1, 0), lambda r, a, b: select(a > b, 0, 1)),
     "sqrt": (lambda r, x: _finite(0.5 / r),),
     "pow": (_power_slope, lambda r, a, b: _finite(r * libm("log", a))),
-    "exp": (lambda r, x: r,),
+    "exp": (lambda r, x: _bounded(r),),
     "log": (lambda r, x: _finite(1 / x),),
     "log10": (lambda r, x: _finite(1 / math.log(10) / x),),
     "sin": (lambda r, x: libm("cos", x),),
