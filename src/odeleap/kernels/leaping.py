@@ -1,5 +1,6 @@
 """The kernel that advances cells with the network, and leaves to the solver each one that fails a check."""
 
+import math
 from dataclasses import dataclass
 
 from odeleap.ir.program import Program
@@ -82,6 +83,7 @@ class LeapKernel:
             names = (bounds.weights[0][0] for bounds in self.encoding.ranges)
             values |= {name: defaults[name] for name in names if name not in values}
             activations = self._check_and_encode(values, t, verdict)
+            verdict.require(DOUBTED, weights[self.critic.second.end] > -math.inf)  # else no score could pass
             leave_if(~any_lane(verdict.passed))
             self._leap(equations, parameters, columns, t, activations, weights, verdict)
             done.value += 1

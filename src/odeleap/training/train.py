@@ -27,6 +27,7 @@ _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and f
 _ROWS_PER_SECOND = 2000  # of the budget
 _MOST_NUMBERS = 8_000_000  # in the states of the training runs, which bounds the memory
 _FEWEST_CELLS = 64
+_WORTH_GUARDING = 1.3  # times that error: a guard may still make it do
 _NEARLY_ALL = 0.978  # of the steps
 _GUARD_SHARE = 0.07  # of the budget, about what one guard takes to train and calibrate
 
@@ -116,13 +117,13 @@ class _Training:
         if search.ratio > 1 and search.can_go_on:
             self._train_on(search, 0.3)
         first, leaped = None, 0.0
-        if search.ratio <= 1 or not search.can_go_on:
+        if search.ratio <= _WORTH_GUARDING or not search.can_go_on:
             first = self._calibrated(search.learner)
             leaped = validation.score(first).leaped
             search.charge(_GUARD_SHARE)
             if leaped >= _NEARLY_ALL or not search.can_go_on:
                 return first
-        search.grow(2 if search.ratio > 1.8 else 1 if search.ratio > 1.2 or 0 < leaped < 0.9 else 0)
+        search.grow(2 if search.ratio > 2.2 else 1 if search.ratio > 1.5 or (first and leaped < 0.9) else 0)
         self._train_on(search, 1)
         second = self._calibrated(search.learner)
         return first if first and leaped >= validation.score(second).leaped else second
