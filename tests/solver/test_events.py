@@ -126,3 +126,10 @@ def test_a_dose_belongs_to_the_sample_that_it_rounds_to(decay, sample, dose):
 def test_a_wrong_schedule_is_refused(decay, schedule, message):
     with pytest.raises(InputError, match=message):
         decay.simulate([0, 1], schedule=schedule)
+
+
+@pytest.mark.parametrize("moment", [1e-12, 1e-6, 0.1, 999.9])
+def test_equality_on_time_fires_once_however_early_in_a_long_step(moment):
+    model = Model.load(f"n = 0; x = 0; x' = n; at (time == {moment}): n = n + 1")
+    got = Solver(model).simulate([0, 1000], variables=["n", "x"]).values[0, -1]
+    np.testing.assert_allclose(got, [1, 1000 - moment], rtol=1e-9)

@@ -9,7 +9,7 @@ from odeleap.ir.transform import dependents, meaning_of, walk
 from odeleap.ir.values import COMPARISONS, Value, any_lane, equal, floor, select
 from odeleap.kernels.dynamics import Dynamics
 
-_RESOLUTION = 1e-20  # of a step; it matters only beside time 0, where doubles lie closer than that
+_RESOLUTION = 1e-30  # of a step, just after time 0; elsewhere the search ends at neighbouring doubles
 _SIGNIFICANT_DIGITS = 12
 
 
@@ -50,7 +50,7 @@ class Switches:
         with when(any_lane(found)), repeat():
             low, high = before.value, after.value
             middle = 0.5 * (low + high)
-            open_ = (low < middle) & (middle < high) & (high - low > (goal - t) * _RESOLUTION)
+            open_ = (low < middle) & (middle < high) & (~equal(low, 0) | (high > (goal - t) * _RESOLUTION))
             leave_if(~any_lane(open_))
             past = changed(middle)
             before.value, after.value = select(open_ & ~past, middle, low), select(open_ & past, middle, high)
