@@ -26,5 +26,5 @@ demo: .venv/installed
 		--budget 90 -o build/demo/egfr.leap
 
 bench: .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/pip install --quiet --prefer-binary --constraint constraints.txt --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ARGS)

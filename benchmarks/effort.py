@@ -1,0 +1,16 @@
+"""How large each measurement is."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Effort:
+    scored_cells: int = 512
+    training_seconds: float = 180
+    timing_seconds: float = 0.2  # a short call is repeated for this long
+    batches: tuple[int, ...] = (1, 100, 10_000, 1_000_000)
+    threaded_cells: int = 100_000
+    generated_states: int = 300
+
+
+QUICK = Effort(32, 8, 0.01, (1, 100), 2000, 20)

@@ -1,0 +1,139 @@
+"""Matched error: the fastest setting of each stepper that keeps the promise on a case's cells."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from benchmarks.cases import TOLERANCE, Case
+from benchmarks.peers import Peer, Unavailable, load
+from benchmarks.results import Point, Row
+from odeleap import Solver
+
+_RTOLS = (3e-1, 1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7)
+_TAYLOR_TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)  # each gives another order
+_WORTH_TIMING = 0.3  # a larger error is of no use even in the chart
+_CLOSE = 1.3  # a peer this near its best time so far is timed again, so that noise does not pick its setting
+
+
+@dataclass(frozen=True)
+class Family:
+    """Settings that differ only in their tolerance."""
+
+    name: str
+    make: Callable[[float], Any]
+    dtype: type
+
+
+@dataclass
+class Match:
+    case: Case
+    name: str
+    tried: list[Point] = field(default_factory=list)
+    stepper: Any = None  # the rest is that of the best setting
+    dtype: type = np.float32
+    setting: str = "none keeps the promise"
+    error: float = math.nan
+    seconds: float = math.nan
+
+    def columns(self) -> Row:
+        name = self.name
+        return {f"{name}, ns": 1e9 * self.seconds, f"{name} error": self.error, f"{name} setting": self.setting}
+
+    def attempt(self, stepper: Any, dtype: type, setting: str) -> Point:
+        error = self.case.trial.score(stepper, dtype).error
+        seconds = self._time(stepper, dtype, error) if error <= _WORTH_TIMING else math.nan
+        if error <= TOLERANCE and not seconds >= self.seconds:
+            self.stepper, self.dtype, self.setting, self.error, self.seconds = stepper, dtype, setting, error, seconds
+        self.tried.append(Point(self.case.name, self.name, setting, error, seconds))
+        return self.tried[-1]
+
+    def search(self, families: Sequence[Family], tolerances: Sequence[float]) -> None:
+        """Tighten each family until it is accurate and gets no faster. Later ones start near where the first did."""
+        accurate_from: list[int] = []
+        for family in families:
+            fastest = math.inf
+            for k in range(max(min(accurate_from, default=0) - 1, 0), len(tolerances)):
+                setting = f"{family.name}, {np.dtype(family.dtype)}, {tolerances[k]:g}"
+                point = self.attempt(family.make(tolerances[k]), family.dtype, setting)
+                if point.error <= TOLERANCE:
+                    accurate_from.append(k)
+                if point.seconds >= fastest or point.seconds > 2 * self.seconds:
+                    break
+                if point.error <= TOLERANCE:
+                    fastest = point.seconds
+
+    def _time(self, stepper: Any, dtype: type, error: float) -> float:
+        trial = self.case.trial
+        if not isinstance(stepper, Peer):
+            return trial.seconds_per_step(stepper, dtype)
+        seconds = stepper.take_seconds_per_step()  # of the run that was just scored
+        if error <= TOLERANCE and not seconds > _CLOSE * self.seconds:
+            trial.scenario.run(stepper, dtype)
+            seconds = min(seconds, stepper.take_seconds_per_step())
+        return seconds
+
+
+@cache
+def surrogate(case: Case) -> Match:
+    match = Match(case, "surrogate")
+    match.attempt(case.surrogate, np.float32, "float32")
+    return match
+
+
+@cache
+def solver(case: Case) -> Match:
+    match = Match(case, "solver")
+    match.search([Family("auto", partial(Solver, case.model), dtype) for dtype in (np.float32, np.float64)], _RTOLS)
+    return match
+
+
+@cache
+def roadrunner(case: Case) -> Match:
+    def families(module: Any) -> list[Family]:
+        runner = module.Runner(case.model, case.source)
+        methods = ["BDF"] if case.stiff else ["BDF", "Adams"]
+        return [
+            Family(f"{method}, atol/rtol {share:g}", partial(module.RoadRunner, runner, method, share), np.float64)
+            for share in (1e-2, 1e-4, 1e-7)
+            for method in methods
+        ]
+
+    return _peer(case, "libRoadRunner", "roadrunner", families, _RTOLS)
+
+
+@cache
+def heyoka(case: Case) -> Match:
+    def families(module: Any) -> list[Family]:
+        return [
+            Family(f"{vectors} vectors", partial(module.Heyoka, case.model, case.job.varied, dtype, vectors), dtype)
+            for dtype, vectors in ((np.float32, 2), (np.float32, 4), (np.float32, 1), (np.float64, 2))
+        ]
+
+    return _peer(case, "heyoka", "heyoka", families, _TAYLOR_TOLERANCES)
+
+
+@cache
+def diffrax(case: Case) -> Match:
+    def families(module: Any) -> list[Family]:
+        scale = case.trial.scale.mean(axis=0)
+        return [
+            Family(method, partial(module.Diffrax, case.model, case.job.varied, dtype, method, scale), dtype)
+            for dtype, method in ((np.float32, "Tsit5"), (np.float32, "Bosh3"), (np.float64, "Tsit5"))
+        ]
+
+    return _peer(case, "diffrax", "diffrax", families, _RTOLS)
+
+
+def _peer(
+    case: Case, name: str, module: str, families: Callable[[Any], list[Family]], tolerances: Sequence[float]
+) -> Match:
+    match = Match(case, name)
+    try:
+        match.search(families(load(module)), tolerances)
+    except Unavailable as reason:
+        match.setting = str(reason)
+    return match

@@ -1,0 +1,1 @@
+"""One question each: `run(cases, effort)` yields the tables that answer it."""

@@ -1,0 +1,25 @@
+"""The batch solver beside the other batch solvers, whose methods here are explicit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks import matching
+from benchmarks.cases import Case
+from benchmarks.effort import Effort
+from benchmarks.results import Row, Table, mean_ratios
+
+_RATIO = "faster peer / solver"
+
+
+def run(cases: list[Case], effort: Effort) -> Iterator[Table]:
+    rows, points = [], []
+    for case in (case for case in cases if not case.stiff):
+        ours, heyoka, diffrax = matches = matching.solver(case), matching.heyoka(case), matching.diffrax(case)
+        row: Row = {"Case": case.name, _RATIO: float(np.fmin(heyoka.seconds, diffrax.seconds)) / ours.seconds}
+        for match in matches:
+            row |= match.columns()
+            points += match.tried
+        rows.append(row)
+    notes = mean_ratios(rows, [_RATIO]) if rows else ["Every case is stiff."]
+    yield Table("The solver beside heyoka and diffrax, on non-stiff cases", rows, notes, points)

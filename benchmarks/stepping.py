@@ -1,0 +1,41 @@
+"""The time of `step` at a matched setting, for other batches than the one that it was matched on."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from time import perf_counter
+
+import numpy as np
+
+from benchmarks.matching import Match
+from benchmarks.timing import best_seconds
+
+
+def step_in_place(match: Match, count: int) -> tuple[Callable[[], object], Callable[[], object]]:
+    """The call, and what undoes it."""
+    cells = match.case.cells(count, match.dtype)
+    states, status = cells.states.copy(), np.empty(count, np.int8)
+    step = partial(match.stepper.step, states, match.case.job.dt, cells.parameters, cells.t, states, status)
+    return step, partial(np.copyto, states, cells.states)
+
+
+def seconds_per_cell(match: Match, count: int) -> float:
+    step, undo = step_in_place(match, count)
+    return best_seconds(step, match.case.effort.timing_seconds, undo) / count
+
+
+def seconds_per_call(match: Match) -> float:
+    """The mean over the trial's cells and steps, as the peer's time is."""
+    if match.stepper is None:
+        return math.nan
+    case, seconds = match.case, 0.0
+    count, dt, step = case.effort.scored_cells, case.job.dt, match.stepper.step
+    for index in range(case.job.steps):
+        cells = case.cells(count, match.dtype, index)
+        values = [{name: float(one[cell]) for name, one in cells.parameters.items()} for cell in range(count)]
+        calls = list(zip(cells.states[:, None], values, strict=True))
+        started = perf_counter()
+        for state, parameters in calls:
+            step(state, dt, parameters, cells.t)
+        seconds += perf_counter() - started
+    return seconds / (count * case.job.steps)
