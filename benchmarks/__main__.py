@@ -25,6 +25,7 @@ def main() -> None:
     arguments = _arguments()
     effort, output = QUICK if arguments.quick else Effort(), arguments.output
     effort = replace(effort, training_seconds=arguments.budget or effort.training_seconds)
+    effort = replace(effort, search_seconds=arguments.search or effort.search_seconds)
     surrogates = arguments.surrogates or output / ("quick-surrogates" if arguments.quick else "surrogates")
     cases = load_cases(arguments.cases, arguments.names, surrogates, effort)
     output.mkdir(parents=True, exist_ok=True)
@@ -48,6 +49,7 @@ def _arguments() -> argparse.Namespace:
     add("--cases", type=Path, default=BUILT_IN, metavar="PATH", help="a file like benchmarks/cases.json")
     add("--surrogates", type=Path, metavar="DIR", help="where CASE.leap files are kept and reused (default: in output)")
     add("--budget", type=float, metavar="SECONDS", help="for training each surrogate that is missing (default: 180)")
+    add("--search", type=float, metavar="SECONDS", help="for tuning heyoka, and diffrax, on a case (default: 10)")
     add("--only", type=_parts, default=PARTS, metavar="PART,...", help=f"some of: {', '.join(PARTS)}")
     add("--output", type=Path, default=Path("build/bench"), metavar="DIR", help="(default: %(default)s)")
     add("--quick", action="store_true", help="tiny sizes, to see that everything runs")

@@ -22,11 +22,11 @@ def draw(points: Sequence[Point], path: Path) -> None:
     legend = {}
     for place, case in enumerate(cases, 1):
         axes = figure.add_subplot(rows, columns, place, xscale="log", yscale="log", title=case)
-        legend["the promise"] = axes.axhline(TOLERANCE, color="grey", linestyle="--", linewidth=1)
         for k, stepper in enumerate(steppers):
             own = [point for point in points if (point.case, point.stepper) == (case, stepper)]
             times, errors = [1e9 * point.seconds for point in own], [point.error for point in own]
             legend[stepper] = axes.scatter(times, errors, color=f"C{k}", marker=_MARKERS[k % len(_MARKERS)])
+        legend["the promise"] = axes.axhline(TOLERANCE, color="grey", linestyle="--", linewidth=1)
     figure.supxlabel("ns for one cell and step", fontsize="medium")
     figure.supylabel("error, 99th percentile", fontsize="medium")
     figure.legend(legend.values(), legend, loc="outside right upper")

@@ -11,6 +11,7 @@ class Effort:
     batches: tuple[int, ...] = (1, 100, 10_000, 1_000_000)
     threaded_cells: int = 100_000
     generated_states: int = 300
+    search_seconds: float = 10  # for the best setting of a batch peer on one case
 
 
 QUICK = Effort(32, 8, 0.01, (1, 100), 2000, 20)

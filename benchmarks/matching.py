@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,10 @@ from benchmarks.results import Point, Row
 from odeleap import Solver
 
 _RTOLS = (3e-1, 1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7)
-_TAYLOR_TOLERANCES = (1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)  # each gives another order
+_TAYLOR_TOLERANCES = (3e-1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)  # each gives another order
 _WORTH_TIMING = 0.3  # a larger error is of no use even in the chart
 _CLOSE = 1.3  # a peer this near its best time so far is timed again, so that noise does not pick its setting
+_STEADY_SECONDS = 0.5  # unless the run was this long
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Family:
     name: str
     make: Callable[[float], Any]
     dtype: type
+    patience: float = 1  # a tighter setting may be this much slower before the search gives up
 
 
 @dataclass
@@ -51,27 +54,35 @@ class Match:
         self.tried.append(Point(self.case.name, self.name, setting, error, seconds))
         return self.tried[-1]
 
-    def search(self, families: Sequence[Family], tolerances: Sequence[float]) -> None:
-        """Tighten each family until it is accurate and gets no faster. Later ones start near where the first did."""
+    def search(self, families: Sequence[Family], tolerances: Sequence[float], seconds: float = math.inf) -> None:
+        """Tighten each family until it is accurate and gets no faster. Later ones start near where the first did.
+
+        After `seconds`, the best accurate setting so far stands, and says so.
+        """
+        deadline = perf_counter() + seconds
         accurate_from: list[int] = []
         for family in families:
             fastest = math.inf
             for k in range(max(min(accurate_from, default=0) - 1, 0), len(tolerances)):
+                if self.stepper and perf_counter() > deadline:
+                    self.setting += f" (the search stopped after {len(self.tried)} settings)"
+                    return
                 setting = f"{family.name}, {np.dtype(family.dtype)}, {tolerances[k]:g}"
                 point = self.attempt(family.make(tolerances[k]), family.dtype, setting)
                 if point.error <= TOLERANCE:
                     accurate_from.append(k)
-                if point.seconds >= fastest or point.seconds > 2 * self.seconds:
+                if point.seconds >= family.patience * fastest or point.seconds > 2 * self.seconds:
                     break
                 if point.error <= TOLERANCE:
-                    fastest = point.seconds
+                    fastest = min(fastest, point.seconds)
 
     def _time(self, stepper: Any, dtype: type, error: float) -> float:
         trial = self.case.trial
         if not isinstance(stepper, Peer):
             return trial.seconds_per_step(stepper, dtype)
         seconds = stepper.take_seconds_per_step()  # of the run that was just scored
-        if error <= TOLERANCE and not seconds > _CLOSE * self.seconds:
+        is_brief = seconds * trial.scenario.cells * trial.scenario.steps < _STEADY_SECONDS
+        if is_brief and error <= TOLERANCE and not seconds > _CLOSE * self.seconds:
             trial.scenario.run(stepper, dtype)
             seconds = min(seconds, stepper.take_seconds_per_step())
         return seconds
@@ -102,18 +113,19 @@ def roadrunner(case: Case) -> Match:
             for method in methods
         ]
 
-    return _peer(case, "libRoadRunner", "roadrunner", families, _RTOLS)
+    return _peer(case, "libRoadRunner", "roadrunner", families, _RTOLS, math.inf)
 
 
 @cache
 def heyoka(case: Case) -> Match:
     def families(module: Any) -> list[Family]:
-        return [
-            Family(f"{vectors} vectors", partial(module.Heyoka, case.model, case.job.varied, dtype, vectors), dtype)
-            for dtype, vectors in ((np.float32, 2), (np.float32, 4), (np.float32, 1), (np.float64, 2))
+        make = partial(module.Heyoka, case.model, case.job.varied)
+        return [  # a tighter tolerance raises the order, which can be faster
+            Family(f"{vectors} x SIMD width", partial(make, dtype, vectors), dtype, patience=1.1)
+            for dtype, vectors in ((np.float32, 2), (np.float32, 1), (np.float32, 4), (np.float64, 2))
         ]
 
-    return _peer(case, "heyoka", "heyoka", families, _TAYLOR_TOLERANCES)
+    return _peer(case, "heyoka", "heyoka", families, _TAYLOR_TOLERANCES, case.effort.search_seconds)
 
 
 @cache
@@ -122,18 +134,23 @@ def diffrax(case: Case) -> Match:
         scale = case.trial.scale.mean(axis=0)
         return [
             Family(method, partial(module.Diffrax, case.model, case.job.varied, dtype, method, scale), dtype)
-            for dtype, method in ((np.float32, "Tsit5"), (np.float32, "Bosh3"), (np.float64, "Tsit5"))
+            for dtype, method in ((np.float32, "Bosh3"), (np.float32, "Tsit5"), (np.float64, "Tsit5"))
         ]
 
-    return _peer(case, "diffrax", "diffrax", families, _RTOLS)
+    return _peer(case, "diffrax", "diffrax", families, _RTOLS, case.effort.search_seconds)
 
 
 def _peer(
-    case: Case, name: str, module: str, families: Callable[[Any], list[Family]], tolerances: Sequence[float]
+    case: Case,
+    name: str,
+    module: str,
+    families: Callable[[Any], list[Family]],
+    tolerances: Sequence[float],
+    seconds: float,
 ) -> Match:
     match = Match(case, name)
     try:
-        match.search(families(load(module)), tolerances)
+        match.search(families(load(module)), tolerances, seconds)
     except Unavailable as reason:
         match.setting = str(reason)
     return match

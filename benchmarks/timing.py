@@ -45,7 +45,9 @@ def best_seconds(call: Callable[[], object], spend: float, prepare: Callable[[],
 
 
 def run_process(command: Sequence[object], **environment: str) -> str:
-    """Return what it printed. Its complaints go to the terminal."""
-    return subprocess.run(
-        list(map(str, command)), env=os.environ | environment, stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
+    """Return what it printed."""
+    words = list(map(str, command))
+    result = subprocess.run(words, env=os.environ | environment, capture_output=True, text=True)
+    if result.returncode:
+        raise RuntimeError(f"{' '.join(words)} failed:\n{result.stderr}")
+    return result.stdout

@@ -31,7 +31,10 @@ def run(cases: list[Case], effort: Effort) -> Iterator[Table]:
             for one in rivals(circuit)
         }
     python, scalar = times["Euler, plain Python", 1], times["Euler, compiled scalar", BATCH_CELLS]
-    rows = [_row(name, f"{cells:,} cells", seconds, python, scalar) for (name, cells), seconds in times.items()]
+    rows = [
+        _row(name, "a batch" if cells > 1 else "one cell", seconds, python, scalar)
+        for (name, cells), seconds in times.items()
+    ]
     yield Table("The paper's own network", rows, ["No error is measured here, and the network has no guard."])
 
 
