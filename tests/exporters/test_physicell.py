@@ -245,7 +245,9 @@ def test_a_surrogate_leaps_and_refuses_a_step_that_it_cannot_take(small_surrogat
     assert "solver would take every step. Set it to 0.25" in host.run(cell_type("a", 0.3)).stderr
 
 
-@pytest.mark.parametrize(("unit", "scale"), [("second", 60), ("1e-3 second", 60_000), (None, 1)])
+@pytest.mark.parametrize(
+    ("unit", "scale"), [("second", 60), ("1e-3 second", 60_000), ("3600 second", 1 / 60), (None, 1)]
+)
 def test_the_time_scale_follows_the_models_units(unit, scale):
     model = odeleap.Model.load(f"x' = 1; x = 0\n{f'unit time_unit = {unit}' if unit else ''}")
     assert (checked_time_scale(model, None), checked_time_scale(model, 7)) == (scale, 7)

@@ -262,3 +262,22 @@ def test_units_are_shown_as_text():
         sbml(tag("unitDefinition", tag("listOfUnits", listed), id="u"), parameter("k", 1, units="u"))
     )
     assert equations.parameters[0].units == "l/(umol*min)"
+
+
+@pytest.mark.parametrize(
+    ("kind", "multiplier", "scale", "text"),
+    [
+        ("second", 3.6, 3, "h"),
+        ("second", 6, 1, "min"),
+        ("second", 8.64, 4, "d"),
+        ("second", 0.001, 0, "ms"),
+        ("second", 1000, -3, "s"),
+        ("second", 1.8, 3, "(1800 s)"),
+        ("mole", 1e-6, -3, "nmol"),
+        ("item", 1, 3, "(1000 item)"),
+    ],
+)
+def test_a_unit_is_named_by_its_size_however_that_is_written(kind, multiplier, scale, text):
+    listed = tag("listOfUnits", tag("unit", kind=kind, exponent=1, scale=scale, multiplier=multiplier))
+    equations = read_model(sbml(tag("unitDefinition", listed, id="u"), parameter("k", 1, units="u")))
+    assert equations.parameters[0].units == text

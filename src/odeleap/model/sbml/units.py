@@ -1,11 +1,12 @@
 """Units as short text, such as `nmol/l`. They are shown, and never converted."""
 
+import math
 from typing import Any
 
 import libsbml
 
 _SYMBOLS = {"mole": "mol", "litre": "l", "liter": "l", "metre": "m", "meter": "m", "second": "s", "gram": "g"}
-_PREFIXES = {3: "k", 0: "", -1: "d", -2: "c", -3: "m", -6: "u", -9: "n", -12: "p", -15: "f"}
+_PREFIXES = {1e3: "k", 1: "", 0.1: "d", 0.01: "c", 1e-3: "m", 1e-6: "u", 1e-9: "n", 1e-12: "p", 1e-15: "f"}
 _SECONDS = {60.0: "min", 3600.0: "h", 86400.0: "d"}
 _SIZES = {3.0: "volume", 2.0: "area", 1.0: "length"}
 
@@ -53,12 +54,21 @@ def _definition_text(definition: Any) -> str:
 
 
 def _unit_text(unit: Any) -> str:
-    kind, scale, multiplier = libsbml.UnitKind_toString(unit.getKind()), unit.getScale(), unit.getMultiplier()
-    if kind == "second" and scale == 0 and multiplier in _SECONDS:
-        text = _SECONDS[multiplier]
-    elif multiplier == 1 and (scale == 0 or (kind in _SYMBOLS and scale in _PREFIXES)):
-        text = _PREFIXES[scale] + _SYMBOLS.get(kind, kind)
+    kind, size = libsbml.UnitKind_toString(unit.getKind()), _size(unit)
+    if kind == "second" and size in _SECONDS:
+        text = _SECONDS[size]
+    elif size == 1 or (kind in _SYMBOLS and size in _PREFIXES):
+        text = _PREFIXES[size] + _SYMBOLS.get(kind, kind)
     else:
-        text = f"({multiplier:g}{f'e{scale}' if scale else ''} {_SYMBOLS.get(kind, kind)})"
+        text = f"({size:g} {_SYMBOLS.get(kind, kind)})"
     power = abs(unit.getExponentAsDouble())
     return text if power == 1 else f"{text}^{power:g}"
+
+
+def _size(unit: Any) -> float:
+    """Tools share it between multiplier and scale as they like: an hour is 3600 and 0, or 3.6 and 3."""
+    multiplier = unit.getMultiplier()
+    if not math.isfinite(multiplier):
+        return multiplier
+    digits, _, power = f"{multiplier:.11e}".partition("e")
+    return float(f"{digits}e{int(power) + unit.getScale()}")
