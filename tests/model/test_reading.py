@@ -1,5 +1,9 @@
 """Files, text and examples, good and bad."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 from model.sbml_text import DECAY, body, composed, document, sbml, submodels
 
@@ -35,6 +39,7 @@ def test_a_windows_file_is_read_by_content_from_any_path(tmp_path, text):
         (b"<html><body/></html>", "its root is <html>"),
         (document("").encode(), "no model in it"),
         (b"time,x\n0,1\n", "neither SBML nor valid Antimony.*line 1"),
+        ("x' = 1\nx\xa0= 1".encode(), "line 2: a character that is not ASCII"),
         (b"# only a comment", "defines nothing"),
         (b'<!DOCTYPE sbml [<!ENTITY a "b">]>' + sbml(*DECAY).encode(), "XML entities"),
         (sbml(*DECAY).replace("<times/>", "<product/>").encode(), "not valid SBML"),
@@ -48,6 +53,21 @@ def test_a_broken_file_is_named_with_its_fault(tmp_path, content, message):
     (tmp_path / "bad.xml").write_bytes(content)
     with pytest.raises(ModelError, match=f"^bad.xml.*{message}"):
         read_model(tmp_path / "bad.xml")
+
+
+@pytest.mark.parametrize("encoding", ["windows-1252", "ISO-8859-1", "utf-16"])
+def test_the_encoding_that_sbml_declares_changes_nothing(encoding):
+    text = f'<?xml version="1.0" encoding="{encoding}"?>\n' + sbml(*DECAY).replace('id="x"', 'id="x" name="µ"')
+    assert read_model(text).states[0].label == "µ"
+
+
+def test_a_path_and_a_label_that_the_locale_cannot_spell_are_harmless(tmp_path):
+    path = tmp_path / "modèle.ant"
+    path.write_text(ANTIMONY + 'x is "été"', encoding="utf-8")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = subprocess.run([sys.executable, "-m", "odeleap", "inspect", path], env=ascii_only, capture_output=True)
+    assert result.returncode == 0, result.stderr
+    assert rb"\xe9t\xe9" in result.stdout
 
 
 def test_what_is_no_file_is_explained(tmp_path):

@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that `--help` and mistakes in arguments answer at once.
 """
 
+import io
 import sys
 
 import typer
@@ -29,6 +30,8 @@ app.command()(paper.paper)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal can show a model's labels
     try:
         app()
     except OdeleapError as error:

@@ -14,11 +14,18 @@ SECONDS = 10
 CHARACTERS_PER_EXTRA_SECOND = 5_000
 
 _REJECTED = 65
+_NOT_ASCII = (
+    "a character that is not ASCII, such as a no-break space, a curly quote, a Greek letter, or the byte-order mark "
+    "of an imported file. Retype it, or save that file without the mark."
+)
 _TRANSLATOR = f"""
 import sys, antimony
 loaded = antimony.loadAntimonyString(sys.stdin.read() + "\\n") >= 0
 sbml = loaded and antimony.getCompSBMLString(antimony.getMainModuleName())
-print(sbml or antimony.getLastError())
+try:
+    print(sbml or antimony.getLastError())
+except UnicodeDecodeError as error:  # the library's message quotes one byte of a character
+    print(error.object.decode(errors="replace").partition(" unknown character")[0], {_NOT_ASCII!r})
 sys.exit(0 if sbml else {_REJECTED})
 """
 

@@ -17,7 +17,7 @@ def flatten(document: Any, name: str, folder: Path) -> None:
     """Replace the document's model by one without submodels."""
     if document.getPlugin("comp") is None:
         return
-    document.setLocationURI(f"file:{(folder / name).as_posix()}")
+    document.setLocationURI(_location(folder / name))
     _Survey(name).size(document, document.getModel(), ())
 
     options = libsbml.ConversionProperties()
@@ -28,6 +28,11 @@ def flatten(document: Any, name: str, folder: Path) -> None:
     if document.convert(options) != libsbml.LIBSBML_OPERATION_SUCCESS:
         causes = " ".join(describe(error) for error in errors_of(document)[:2])
         raise ModelError(f"The submodels of {name} cannot be joined. {causes}")
+
+
+def _location(path: Path) -> str:
+    """libsbml takes only valid text, and a path may hold bytes that are none."""
+    return f"file:{path.as_posix()}".encode(errors="xmlcharrefreplace").decode()
 
 
 class _Survey:
@@ -84,5 +89,5 @@ class _Survey:
         path = Path(uri.getPath())
         if str(path) not in self._documents:
             self._documents[str(path)] = included = parse_document(read_text(path), path.name)
-            included.setLocationURI(f"file:{path.as_posix()}")
+            included.setLocationURI(_location(path))
         return self._documents[str(path)]

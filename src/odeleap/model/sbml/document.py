@@ -33,6 +33,7 @@ _HARMLESS_ERRORS = {
 _HARMLESS_DETAIL = re.compile(
     r"[Pp]ackage '?(layout|render)|'(sboTerm|metaid|name)'|required attribute '(constant|reversible|fast)' is missing"
 )
+_DECLARATION = re.compile(r"\A<\?xml\s[^>]*>")
 _NUMBER = re.compile(r"\s*+[-+]?\d*+\.?\d*+([eE][-+]?\d+)?\s*")
 _TERM_DEPTH = 0.2  # libsbml stores a sum as a chain of pairs, each taking less stack than a level of XML
 
@@ -40,7 +41,8 @@ _TERM_DEPTH = 0.2  # libsbml stores a sum as a chain of pairs, each taking less 
 def parse_document(text: str, name: str) -> Any:
     text = text.lstrip()
     _check_xml(text, name)
-    document = libsbml.readSBMLFromString(text)
+    # The text is decoded already, and reaches libsbml as UTF-8 whatever encoding it declares.
+    document = libsbml.readSBMLFromString(_DECLARATION.sub('<?xml version="1.0" encoding="UTF-8"?>', text))
     refuse_packages(document, name)
     for error in errors_of(document):
         if _loses_mathematics(error):
