@@ -3,7 +3,8 @@ import math
 import pytest
 
 import odeleap
-from odeleap.solver.inspection import inspect_run, starting_ranges
+from odeleap.sampling.starting_ranges import starting_ranges
+from odeleap.solver.inspection import inspect_run
 
 
 def model(equations):

@@ -38,7 +38,7 @@ def inspect(model: ModelSource) -> None:
 
 
 def train_command(source: str, model: "Model", inspection: "Inspection") -> str:
-    from odeleap.solver.inspection import starting_ranges
+    from odeleap.sampling.starting_ranges import starting_ranges
 
     ranges = starting_ranges(model)
     words = ["odeleap", "train", f"./{source}" if source.startswith("-") else source]

@@ -1,12 +1,12 @@
 """`odeleap predict`: continue each run of a table."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from odeleap.cli.recording_options import NoTime, RunColumn, Sources, TimeColumn, read_recordings, require_separate
+from odeleap.cli.time_courses import CsvOutput, tidy_times, write_columns
 
 
 def predict(
@@ -18,15 +18,12 @@ def predict(
     time: TimeColumn = None,
     no_time: NoTime = False,
     run: RunColumn = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The CSV file to write.  [default: standard output]")
-    ] = None,
+    output: CsvOutput = None,
 ) -> None:
     """Continue each run from its last samples, and write the predicted samples as CSV."""
     import numpy as np
 
     from odeleap.surrogate.forecaster import Forecaster
-    from odeleap.tables import csv_pieces, write_csv
 
     if output:
         require_separate(output, [forecaster_file, *sources])
@@ -38,14 +35,10 @@ def predict(
     interval = recorded.interval or forecaster.interval
     ends = [one.times[-1] for one in recorded.runs if one.times is not None]
     if interval and len(ends) == len(recorded.runs):
-        # Show 0.3, and not 0.30000000000000004.
-        clock, moments = "time", [float(f"{t:.15g}") for end in ends for t in end + interval * ahead]
+        clock, moments = "time", tidy_times(t for end in ends for t in end + interval * ahead)
     else:
         clock, moments = "ahead", np.tile(ahead, len(recorded.runs)).tolist()
     names = ["run", clock, *forecaster.variables]
     labels = np.repeat([one.label for one in recorded.runs], len(ahead))
     columns = [labels, np.array(moments), *predicted.reshape(len(labels), -1).T]
-    if output:
-        write_csv(output, names, columns)
-    else:
-        sys.stdout.writelines(csv_pieces(names, columns))
+    write_columns(output, names, columns)

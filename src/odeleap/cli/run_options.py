@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from odeleap.cli.options import number, parse_values
+from odeleap.cli.time_courses import tidy_times
 from odeleap.errors import InputError
 
 if TYPE_CHECKING:
@@ -80,5 +81,4 @@ def sample_times(
     if intervals > _MOST_POINTS:
         raise InputError(f"That makes {intervals:.3g} samples, and the limit is {_MOST_POINTS:,}. Space them wider.")
     times = start + dt * np.arange(math.ceil(intervals * (1 - _ROUNDING)))
-    # Show 0.3, and not 0.30000000000000004.
-    return np.array([*(float(f"{time:.15g}") for time in times), until])
+    return np.array([*tidy_times(times), until])

@@ -1,6 +1,5 @@
 """`odeleap simulate`: one run, as CSV or as a picture."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from odeleap.cli.options import Rtol, StepperSource, load_stepper, parse_values
 from odeleap.cli.run_options import At, Dt, Points, Settings, Start, Until, Variables, parse_schedule, sample_times
+from odeleap.cli.time_courses import CsvOutput, write_columns
 from odeleap.errors import InputError
 from odeleap.storage import replacing, require_writable
 
@@ -31,14 +31,10 @@ def simulate(
     at: At = None,
     variable: Variables = None,
     rtol: Rtol = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", help="The CSV file to write.  [default: standard output]")
-    ] = None,
+    output: CsvOutput = None,
     plot: Annotated[Path | None, typer.Option(help="Also draw the run, as .png, .svg or .pdf.")] = None,
 ) -> None:
     """Run a model or a surrogate once, and write its time course as CSV."""
-    from odeleap.tables import csv_pieces, write_csv
-
     parameters, starts, schedule = parse_values(set_), parse_values(initial), parse_schedule(at)
     for path in filter(None, (output, plot)):
         require_writable(path)
@@ -55,11 +51,7 @@ def simulate(
         raise InputError(f"A picture holds {_MOST_PANELS} variables, not {len(variables)}. Choose with --variable.")
 
     run = stepper.simulate(times, parameters, starts, schedule, variables)[0]
-    names, columns = ["time", *variables], [times, *run.values.T]
-    if output:
-        write_csv(output, names, columns)
-    else:
-        sys.stdout.writelines(csv_pieces(names, columns))
+    write_columns(output, ["time", *variables], [times, *run.values.T])
     if plot:
         _draw(run, stepper.model.equations.time_units, plot)
 

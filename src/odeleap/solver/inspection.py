@@ -1,4 +1,4 @@
-"""What the model's default run shows: how long it lasts, how stiff it is, and a training job to start from."""
+"""What the model's default run shows: how long it lasts, how stiff it is, and a step that suits it."""
 
 import math
 from dataclasses import dataclass
@@ -6,8 +6,6 @@ from typing import Literal
 
 import numpy as np
 
-from odeleap.model.dependencies import needed_by
-from odeleap.model.formulas import names_in
 from odeleap.solver.arguments import Floats
 from odeleap.solver.model import Model
 from odeleap.solver.solver import Solver
@@ -25,7 +23,6 @@ _STEPS_IN_HORIZON = 40
 _CHANGES_IN_HORIZON = 10
 _JACOBIANS = 8
 _STIFF = 1000  # explicit steps in one horizon
-_MOST_VARIED = 3
 
 
 @dataclass(frozen=True)
@@ -46,15 +43,6 @@ class Inspection:
         return (self.stiffness or 0) > _STIFF
 
 
-@dataclass(frozen=True)
-class StartingRanges:
-    """A few ranges around the defaults, named like the arguments of `train`."""
-
-    parameters: dict[str, tuple[float, float]]
-    initial: dict[str, tuple[float, float]]
-    inputs: dict[str, tuple[float, float]]
-
-
 def inspect_run(model: Model) -> Inspection:
     """Study the run from the model's own values. Raises `SolverError` if that fails from the start."""
     solver = Solver(model, max_steps=_MOST_STEPS)
@@ -63,23 +51,6 @@ def inspect_run(model: Model) -> Inspection:
     horizon = float(f"{dt * math.ceil(horizon / dt / 10) * 10:.6g}")
     times, run = _run(solver, horizon, must_start=False)
     return Inspection(behaviour, period, dt, horizon, _fastest_rate(model, times, run))
-
-
-def starting_ranges(model: Model) -> StartingRanges:
-    """Half to twice the default, for some constants, one starting value, and one boundary species as an input."""
-    equations = model.equations
-    reads = {rule.name: names_in(rule.formula) for rule in equations.rules}
-    read = needed_by(names_in(*(state.rate for state in equations.states)), reads)
-
-    def around(values: dict[str, float], most: int) -> dict[str, tuple[float, float]]:
-        usable = [(name, value) for name, value in values.items() if value and math.isfinite(value)][:most]
-        return {name: (min(value / 2, value * 2), max(value / 2, value * 2)) for name, value in usable}
-
-    def defaults(kind: str) -> dict[str, float]:
-        return {p.name: model.parameters[p.name] for p in equations.parameters if p.kind == kind and p.name in read}
-
-    starts = dict(zip(model.states[: len(equations.states)], model.initial_state()[0].tolist(), strict=False))
-    return StartingRanges(around(defaults("constant"), _MOST_VARIED), around(starts, 1), around(defaults("species"), 1))
 
 
 def _run(solver: Solver, span: float, must_start: bool) -> tuple[Floats, Floats]:

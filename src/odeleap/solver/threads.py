@@ -9,7 +9,7 @@ from time import perf_counter
 
 from odeleap.errors import InputError
 
-LARGEST_CHUNK = 16_384
+_LARGEST_CHUNK = 16_384
 _SMALLEST_CHUNK = 32  # a whole number of groups for every kernel
 _CHUNK_SECONDS = 0.1
 _WORTH_SHARING_SECONDS = 3e-4
@@ -54,7 +54,7 @@ class Pacer:
             try:
                 while True:
                     with lock:
-                        size = min(LARGEST_CHUNK, _CHUNK_SECONDS / self._seconds_per_cell, cells / threads)
+                        size = min(_LARGEST_CHUNK, _CHUNK_SECONDS / self._seconds_per_cell, cells / threads)
                         first, taken = taken, min(cells, taken - int(-size // _SMALLEST_CHUNK) * _SMALLEST_CHUNK)
                         last = taken
                     if first == last:

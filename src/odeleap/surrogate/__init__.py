@@ -1,1 +1,1 @@
-"""The guarded stepper and its file format."""
+"""The guarded stepper, the forecaster, and the file that holds either."""

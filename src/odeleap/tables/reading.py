@@ -1,11 +1,10 @@
-"""Tables: the one place where users' files are read, and where CSV is written."""
+"""The one place where users' tables are read."""
 
 import csv
-import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, dropwhile, islice
@@ -15,7 +14,7 @@ import numpy as np
 import numpy.typing as npt
 
 from odeleap.errors import InputError, did_you_mean
-from odeleap.storage import PathLike, replacing
+from odeleap.storage import PathLike
 
 Texts: TypeAlias = npt.NDArray[Any]
 _Row: TypeAlias = tuple[int, list[str]]  # the line's number, and its cells
@@ -26,7 +25,6 @@ _BATCH_CELLS = 200_000
 _BLANKS = ["", "NA", "N/A", "#N/A"]
 _NUMBER_LIKE = re.compile(r"[-+\u2212]?\d*[.,]\d+([eE][-+]?\d+)?")
 _THOUSANDS_LIKE = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
-_FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@])")  # some spreadsheets also split at these marks
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,29 +116,6 @@ def read_table(path: PathLike) -> Table:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-
-
-def csv_text(rows: Iterable[Iterable[Any]]) -> str:
-    """Rows as CSV. Numbers read back exactly, and text that a spreadsheet would run gets an apostrophe before it."""
-    text = io.StringIO()
-    safe = ([_FORMULA_START.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    csv.writer(text, lineterminator="\n").writerows(safe)
-    return text.getvalue()
-
-
-def csv_pieces(names: Sequence[str] | None, columns: Sequence[npt.ArrayLike]) -> Iterator[str]:
-    """The CSV of columns of equal length, in pieces of bounded size. Without names there is no header."""
-    arrays = [np.asarray(column) for column in columns]
-    if names is not None:
-        yield csv_text([names])
-    rows = _BATCH_CELLS // len(arrays) + 1
-    for first in range(0, len(arrays[0]), rows):
-        yield csv_text(zip(*(array[first : first + rows].tolist() for array in arrays), strict=True))
-
-
-def write_csv(path: PathLike, names: Sequence[str] | None, columns: Sequence[npt.ArrayLike]) -> None:
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        file.writelines(csv_pieces(names, columns))
 
 
 def _parse(path: str, file: Iterable[str]) -> Table:
