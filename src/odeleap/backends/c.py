@@ -11,9 +11,8 @@ from itertools import count
 import jinja2
 import numpy as np
 
-from odeleap.backends.llvm_lanes import BITS
 from odeleap.ir.program import Block, Buffer, Function, Program, Statement
-from odeleap.ir.values import COMPARISONS, Kind, Type, Value
+from odeleap.ir.values import BITS, COMPARISONS, Kind, Type, Value
 
 SCALARS: dict[Kind, str] = {
     "bool": "int",

@@ -6,9 +6,9 @@ from itertools import count
 import numpy as np
 
 from odeleap.backends import llvm_lanes
-from odeleap.backends.llvm_lanes import BITS, SCALARS
+from odeleap.backends.llvm_lanes import SCALARS
 from odeleap.ir.program import Block, Buffer, Function, Program, Statement
-from odeleap.ir.values import Kind, Type, Value
+from odeleap.ir.values import BITS, Kind, Type, Value
 
 # The instruction for reals, and the one for integers and truth values.
 _INSTRUCTIONS = {

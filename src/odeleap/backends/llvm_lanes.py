@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from odeleap.ir.values import Kind
+from odeleap.ir.values import BITS, Kind
 
 SCALARS: dict[Kind, str] = {"bool": "i1", "i8": "i8", "i32": "i32", "i64": "i64", "f32": "float", "f64": "double"}
-BITS: dict[Kind, int] = {"bool": 1, "i8": 8, "i32": 32, "i64": 64, "f32": 32, "f64": 64}
 
 
 def integers(numbers: Iterable[int], scalar: str = "i32") -> str:

@@ -17,6 +17,7 @@ Kind: TypeAlias = Literal["bool", "i8", "i32", "i64", "f32", "f64"]
 Operand: TypeAlias = "Value | float"
 
 DTYPES: dict[Kind, npt.DTypeLike] = {"i8": np.int8, "i32": np.int32, "i64": np.int64, "f32": np.float32, "f64": float}
+BITS: dict[Kind, int] = {"bool": 1, "i8": 8, "i32": 32, "i64": 64, "f32": 32, "f64": 64}
 SAME_WIDTH: dict[Kind, Kind] = {"f32": "i32", "i32": "f32", "f64": "i64", "i64": "f64"}
 
 

@@ -18,7 +18,7 @@ import platformdirs
 from odeleap.backends.native import MachineCode, compile_program, host, load
 from odeleap.errors import InputError
 from odeleap.ir.program import ALIGNMENT, Program
-from odeleap.ir.values import DTYPES, Kind
+from odeleap.ir.values import BITS, Kind
 from odeleap.storage import replacing
 
 _MOST_FILES = 4000
@@ -51,7 +51,7 @@ class Kernel:
 
 
 def lanes_of(recipe: Recipe) -> int:
-    return recipe.vectors * host().register_bits // (8 * np.dtype(DTYPES[recipe.real]).itemsize)
+    return recipe.vectors * host().register_bits // BITS[recipe.real]
 
 
 def kernel_for(recipe: Recipe, equations: Any = None, model_digest: str = "") -> Kernel:
