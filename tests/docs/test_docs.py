@@ -76,7 +76,8 @@ def test_the_examples_run_from_top_to_bottom(page, tmp_path, monkeypatch):
 def test_examples_are_found_in_every_form(tmp_path):
     page = tmp_path / "page.md"
     page.write_text(
-        "```console\n$ odeleap a \\\n  --runs 9999  # why\nodeleap paper\n```\n\n<!-- not run -->\n```sh\nodeleap b\n```\n\n"
+        "```console\n$ odeleap a \\\n  --runs 9999  # why\nodeleap paper\n```\n\n"
+        "<!-- not run -->\n```sh\nodeleap b\n```\n\n"
         "1. Then:\n\n   ```python\n   x = 1\n   ```\n"
     )
     command, code = examples(page)
