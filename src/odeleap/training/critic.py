@@ -18,12 +18,14 @@ from odeleap.verification.trial import Trial
 
 _BATCH, _BATCHES_AT_ONCE, _RATE = 512, 250, 3e-2
 _ORDINARY_COST, _HARMLESS_COST = 2.0, 0.2  # of misjudging an ordinary step, and of rejecting a harmless disturbed one
+_TRANSIENT_COST = 20
 
 
 @dataclass(frozen=True)
 class Lessons:
     seen: Floats  # (row, what the critic reads)
-    harm: Floats  # 0 for a step that the network should take; else how much it matters that it does not
+    harmful: np.typing.NDArray[np.bool_]  # whether the solver should take the step
+    costs: Floats  # of misjudging it
     ordinary: int  # the first rows are the network's own steps on ordinary cells
 
 
@@ -45,7 +47,9 @@ def gather_lessons(
     ahead = np.maximum.accumulate(score.by_step[::-1])[::-1].T[kept] / tolerance
     blamed = (ahead > 0.8) & (own_errors > np.median(own_errors))
     limit = max(0.1 * tolerance, float(np.quantile(own_errors, 0.9)))
-    own_harm = np.where(blamed | (own_errors > max(0.7 * tolerance, 3 * limit)), 1.0, 0.0)
+    own_harmful = blamed | (own_errors > max(1.5 * tolerance, 3 * limit))
+    # The first steps of a run are transients, which cost the solver many times what the later ones do.
+    own_costs = _ORDINARY_COST * np.where(own_harmful, 1, 1 + _TRANSIENT_COST / (1 + kept.nonzero()[1]) ** 2)
 
     host = trial.host(unguarded.model, job, random)
     longer = draw_scenario(job, solver, trial.scenario.cells, random, stretch=2)
@@ -59,17 +63,18 @@ def gather_lessons(
         parts.append(examined(changed, values))
         changed = np.roll(step_each(solver, job.dt, changed, values).after, 1, axis=0)
     errors = np.concatenate([part[1] for part in parts])
-    harm = np.where(errors > 1.5 * limit, np.minimum(errors / (1.5 * limit), 5), 0)
-    clear = (errors > 1.5 * limit) | (errors < limit)
+    harmful = errors > 1.5 * limit
+    costs = np.where(harmful, np.minimum(errors / (1.5 * limit), 5), _HARMLESS_COST)
+    clear = harmful | (errors < limit)
     seen = np.concatenate([own, np.concatenate([part[0] for part in parts])[clear]])
-    return Lessons(seen, np.concatenate([own_harm, harm[clear]]).astype(np.float32), len(own))
+    return Lessons(seen, np.append(own_harmful, harmful[clear]), np.append(own_costs, costs[clear]), len(own))
 
 
 def train_critic(
     lessons: Lessons, units: int, steps: int, clock: Clock, seconds: float, random: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Return the critic's weights, and its scores of the ordinary steps."""
-    seen, harm = torch.from_numpy(lessons.seen), torch.from_numpy(lessons.harm)
+    seen, costs = torch.from_numpy(lessons.seen), torch.from_numpy(lessons.costs).float()
     # Ordinary steps lie close to a thin surface. Whitening them magnifies every direction that leaves it.
     ordinary = seen[: lessons.ordinary].double()
     centre = ordinary.mean(dim=0)
@@ -79,9 +84,7 @@ def train_critic(
 
     first = torch.from_numpy(random.standard_normal((units, inputs.shape[1])) / math.sqrt(inputs.shape[1])).float()
     second = torch.from_numpy(np.append(random.standard_normal(units) * 0.1 + 0.1, -2)).float()[None]
-    signs = torch.where(harm > 0, 1.0, -1.0)
-    costs = torch.where(harm > 0, harm, _HARMLESS_COST)
-    costs[: lessons.ordinary] = _ORDINARY_COST
+    signs = torch.where(torch.from_numpy(lessons.harmful), 1.0, -1.0)
 
     def scores_of(x: torch.Tensor) -> torch.Tensor:
         return (x @ first.T).abs_() @ second[0, :-1] + second[0, -1]
