@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.cases import TOLERANCE, Case
-from benchmarks.peers import Peer, Unavailable, load
+from benchmarks.peers import Peer, TooSlow, Unavailable, load
 from benchmarks.results import Point, Row
 from odeleap import Solver
 
@@ -29,6 +29,7 @@ class Family:
     make: Callable[[float], Any]
     dtype: type
     patience: float = 1  # a tighter setting may be this much slower before the search gives up
+    last_resort: bool = False  # slow to compile, so tried only if nothing before it keeps the promise
 
 
 @dataclass
@@ -57,18 +58,28 @@ class Match:
     def search(self, families: Sequence[Family], tolerances: Sequence[float], seconds: float = math.inf) -> None:
         """Tighten each family until it is accurate and gets no faster. Later ones start near where the first did.
 
-        After `seconds`, the best accurate setting so far stands, and says so.
+        After `seconds`, the best accurate setting so far stands, and says so. No one run of a peer may take longer.
         """
-        deadline = perf_counter() + seconds
+        deadline, scenario = perf_counter() + seconds, self.case.trial.scenario
         accurate_from: list[int] = []
-        for family in families:
+        for family in (one for one in families if not (one.last_resort and self.stepper)):
             fastest = math.inf
             for k in range(max(min(accurate_from, default=0) - 1, 0), len(tolerances)):
                 if self.stepper and perf_counter() > deadline:
                     self.setting += f" (the search stopped after {len(self.tried)} settings)"
                     return
                 setting = f"{family.name}, {np.dtype(family.dtype)}, {tolerances[k]:g}"
-                point = self.attempt(family.make(tolerances[k]), family.dtype, setting)
+                stepper = family.make(tolerances[k])
+                if isinstance(stepper, Peer):
+                    stepper.slowest = seconds / (scenario.cells * scenario.steps)
+                try:
+                    point = self.attempt(stepper, family.dtype, setting)
+                except TooSlow:
+                    if not self.stepper:
+                        self.setting = f"none found: runs slower than {1e6 * stepper.slowest:,.0f} µs were given up"
+                    if perf_counter() > deadline:
+                        break
+                    continue
                 if point.error <= TOLERANCE:
                     accurate_from.append(k)
                 if point.seconds >= family.patience * fastest or point.seconds > 2 * self.seconds:
@@ -131,10 +142,16 @@ def heyoka(case: Case) -> Match:
 @cache
 def diffrax(case: Case) -> Match:
     def families(module: Any) -> list[Family]:
-        scale = case.trial.scale.mean(axis=0)
+        implicit = "Kvaerno3"
+        make, scale = partial(module.Diffrax, case.model, case.job.varied), case.trial.scale.mean(axis=0)
         return [
-            Family(method, partial(module.Diffrax, case.model, case.job.varied, dtype, method, scale), dtype)
-            for dtype, method in ((np.float32, "Bosh3"), (np.float32, "Tsit5"), (np.float64, "Tsit5"))
+            Family(method, partial(make, dtype, method, scale), dtype, last_resort=method == implicit)
+            for dtype, method in (
+                (np.float32, "Bosh3"),
+                (np.float32, "Tsit5"),
+                (np.float64, "Tsit5"),
+                (np.float64, implicit),
+            )
         ]
 
     return _peer(case, "diffrax", "diffrax", families, _RTOLS, case.effort.search_seconds)

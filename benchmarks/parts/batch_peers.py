@@ -1,4 +1,4 @@
-"""The batch solver beside the other batch solvers, whose methods here are explicit."""
+"""The batch solver beside the other batch solvers."""
 
 from collections.abc import Iterator
 

@@ -1,5 +1,6 @@
 """Other libraries, behind odeleap's interfaces. Each module imports its library, so get it with `load`."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from importlib import import_module
@@ -19,6 +20,10 @@ class Unavailable(Exception):
     """A peer is not installed, or cannot take a model."""
 
 
+class TooSlow(Exception):
+    """A run was given up."""
+
+
 def load(name: str) -> ModuleType:
     try:
         return import_module(f"{__name__}.{name}")
@@ -33,6 +38,7 @@ class Peer(ABC):
         if model.equations.events:
             raise Unavailable("events are not translated")
         self.model, self._seconds, self._steps = model, 0.0, 0
+        self.slowest = math.inf  # seconds for a cell and step, past which a run is given up
 
     @abstractmethod
     def advance(self, states: Floats, parameters: dict[str, Floats], t: float, dt: float) -> Floats:
@@ -47,6 +53,8 @@ class Peer(ABC):
         if alive.any():
             out[alive] = self.advance(states[alive], {name: one[alive] for name, one in parameters.items()}, t, dt)
         self._steps += int(alive.sum())
+        if self._seconds > self.slowest * self._steps:
+            raise TooSlow
         return out
 
     def timed(self, call: Callable[..., Any], *arguments: Any) -> Any:

@@ -1,4 +1,4 @@
-"""diffrax's explicit methods, compiled by JAX and mapped over the cells."""
+"""diffrax's methods, compiled by JAX and mapped over the cells."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -35,13 +35,9 @@ class Diffrax(Peer):
         values = np.array([parameters[name] for name in self._varied]).reshape(-1, len(states)).T
         with jax.enable_x64(self._dtype is np.float64):
             given = [jnp.asarray(one, self._dtype) for one in (states[rows], values[rows], t, dt, *self._tolerances)]
-
-            def solve() -> Any:
-                return self._solve(*given).block_until_ready()
-
             if is_first:
-                solve()  # which may compile
-            return np.asarray(self.timed(solve))[: len(states)]
+                self._solve(*given[:3], jnp.zeros_like(given[3]), *given[4:]).block_until_ready()  # only to compile
+            return np.asarray(self.timed(lambda: self._solve(*given).block_until_ready()))[: len(states)]
 
 
 @cache
