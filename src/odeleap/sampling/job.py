@@ -9,6 +9,7 @@ from odeleap.solver.arguments import as_number
 from odeleap.solver.model import Model
 
 MOST_STEPS = 2000
+MOST_STEPS_TIMES_STATES = 200_000  # keeps training within 4 GB
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,10 @@ class Job:
         tolerance = as_number(tolerance, "tolerance")
         if not 0 < dt <= horizon:
             raise InputError(f"dt must be above 0 and at most the horizon; they are {dt:g} and {horizon:g}.")
-        if horizon / dt > MOST_STEPS:
+        most = min(MOST_STEPS, MOST_STEPS_TIMES_STATES // max(1, len(model.states)))
+        if horizon / dt > most:
             raise InputError(
-                f"The horizon is {horizon / dt:.0f} steps, and the limit is {MOST_STEPS}. Choose a longer dt, or a "
+                f"The horizon is {horizon / dt:.0f} steps, and the limit here is {most}. Choose a longer dt, or a "
                 "horizon that just covers the model's response: a surrogate may be run past it."
             )
         if not 1e-5 <= tolerance < 1:

@@ -20,15 +20,14 @@ from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner
 from odeleap.training.loop import Clock, small_matrices
 from odeleap.training.search import Search
+from odeleap.training.workload import Workload
 from odeleap.verification.report import measure
 from odeleap.verification.trial import Trial, Trials
 
 _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and for the guard's mistakes
-_ROWS_PER_SECOND = 2000  # of the budget
-_MOST_NUMBERS = 8_000_000  # in the states of the training runs, which bounds the memory
-_FEWEST_CELLS = 64
 _WORTH_GUARDING = 1.3  # times that error: a guard may still make it do
-_NEARLY_ALL = 0.978  # of the steps
+_NEEDS_ONE_RUNG, _NEEDS_TWO_RUNGS = 1.5, 2.2  # times that error: more training alone will not do
+_NEARLY_ALL, _MOST_STEPS = 0.978, 0.9  # of the steps
 _GUARD_SHARE = 0.07  # of the budget, about what one guard takes to train and calibrate
 
 
@@ -78,21 +77,21 @@ class _Training:
         self._model, self._job, self._clock, self._random, self._progress = model, job, clock, random, progress
         self._trials = Trials(model, job, random)
         self._announce("choosing the solver's tolerance")
-        self._pilot = self._trials.ordinary(_FEWEST_CELLS)
-        started = clock.elapsed
-        self._pilot.scenario.run(self._trials.reference)
-        self._seconds_per_cell = (clock.elapsed - started) / _FEWEST_CELLS
-        few = self._cells(256, 0.01)
-        trials = [self._trials.ordinary(few), self._trials.edited(self._pilot, few, 1.5), self._trials.other_dt(few)]
+        self._workload = Workload(job, self._trials, clock)
+        few = self._workload.trial_cells(256, 0.01)
+        trials = [
+            self._trials.ordinary(few),
+            self._trials.edited(self._workload.pilot, few, 1.5),
+            self._trials.other_dt(few),
+        ]
         self._fallback = calibration.choose_fallback(model, job, [*trials, self._trials.wider(few)])
         teacher = Solver(model, self._fallback.rtol / 3)
         self._announce("making training runs")
-        wanted = min(_ROWS_PER_SECOND * clock.budget, _MOST_NUMBERS / len(model.states)) / job.steps
-        self._curriculum = Curriculum(teacher, job, self._cells(wanted, 0.15), random)
+        self._curriculum = Curriculum(teacher, job, self._workload.training_cells(), random)
 
     def run(self) -> Surrogate:
         job, clock, trials = self._job, self._clock, self._trials
-        validation = trials.ordinary(self._cells(1500, 0.02)).without_outliers()
+        validation = trials.ordinary(self._workload.trial_cells(1500, 0.02)).without_outliers()
 
         def judge(learner: Learner) -> float:
             return validation.score(self._guarded(learner)).bound / (_GOOD_ENOUGH * job.tolerance)
@@ -100,13 +99,13 @@ class _Training:
         search = Search(self._curriculum, judge, clock, self._random, self._announce)
         surrogate = self._best_surrogate(search, validation)
         if not self._model.reads_time:
-            cells = self._cells(1000, 0.004)
-            long_trials = [trials.ordinary(cells, stretch=4), trials.edited(self._pilot, cells, stretch=4)]
+            cells = self._workload.trial_cells(1000, 0.004)
+            long_trials = [trials.ordinary(cells, stretch=4), trials.edited(self._workload.pilot, cells, stretch=4)]
             surrogate = calibration.extend_in_time(surrogate, long_trials)
 
         self._announce("verifying on fresh cells")
         surrogate.record = {"curve": search.curve, "interrupted": clock.interrupted, "cut_short": clock.cut_in}
-        surrogate.record["report"] = measure(surrogate, trials, self._cells(1000, 0.005)).to_data()
+        surrogate.record["report"] = measure(surrogate, trials, self._workload.trial_cells(1000, 0.005)).to_data()
         surrogate.record["seconds"] = clock.elapsed
         surrogate.why_solved(reset=True)
         return surrogate
@@ -123,7 +122,8 @@ class _Training:
             search.charge(_GUARD_SHARE)
             if leaped >= _NEARLY_ALL or not search.can_go_on:
                 return first
-        search.grow(2 if search.ratio > 2.2 else 1 if search.ratio > 1.5 or (first and leaped < 0.9) else 0)
+        too_small = search.ratio > _NEEDS_ONE_RUNG or (first is not None and leaped < _MOST_STEPS)
+        search.grow(2 if search.ratio > _NEEDS_TWO_RUNGS else int(too_small))
         self._train_on(search, 1)
         second = self._calibrated(search.learner)
         return first if first and leaped >= validation.score(second).leaped else second
@@ -136,12 +136,12 @@ class _Training:
     def _calibrated(self, learner: Learner) -> Surrogate:
         clock, trials, random = self._clock, self._trials, self._random
         self._announce("training the guard")
-        unguarded, trial = self._guarded(learner), trials.ordinary(self._cells(2000, 0.015))
+        unguarded, trial = self._guarded(learner), trials.ordinary(self._workload.trial_cells(2000, 0.015))
         lessons = gather_lessons(unguarded, learner, self._curriculum.sampler, trial, random)
         steps, units = round(1500 + 16 * clock.budget), unguarded.network.critic.units
         critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.91), 0.1), random)
         self._announce("calibrating the guard")
-        cells = self._cells(3000, 0.015)
+        cells = self._workload.trial_cells(3000, 0.015)
         checks = [trials.edited(trial, cells), trials.ordinary(cells, drifting=0.2)]
         return calibration.calibrate(self._guarded(learner, critic), scores, checks)
 
@@ -155,15 +155,6 @@ class _Training:
         # Only the critic's lessons run past the horizon before that has been checked.
         latest = math.inf if critic_weights is None and not self._model.reads_time else self._job.steps * self._job.dt
         return Surrogate(self._job, Network(self._curriculum.encoding, critic, weights, latest=latest), self._fallback)
-
-    def _cells(self, wanted: float, share: float) -> int:
-        """Fewer than wanted for long horizons, short budgets, and runs that would take over `share` of it."""
-        cells = min(wanted, _MOST_NUMBERS / (len(self._model.states) * self._job.steps))
-        if share < 0.1:
-            cells = min(cells, wanted * min(1, 50 / self._job.steps) * min(1, math.sqrt(self._clock.budget / 90)))
-        while cells > _FEWEST_CELLS and cells * self._seconds_per_cell > share * self._clock.budget:
-            cells, self._clock.cut_in = cells / 2, True
-        return max(_FEWEST_CELLS, round(cells))
 
     def _announce(self, stage: str) -> None:
         if self._progress:

@@ -1,0 +1,38 @@
+"""How many cells each stage of training can afford."""
+
+import math
+
+from odeleap.sampling.job import Job
+from odeleap.training.loop import Clock
+from odeleap.verification.trial import Trials
+
+_FEWEST_CELLS = 64
+_MOST_NUMBERS = 8_000_000  # in the states of one set of runs, which bounds the memory
+_ROWS_PER_SECOND = 2000  # of the budget
+_USUAL_STEPS, _AMPLE_BUDGET = 50, 90
+
+
+class Workload:
+    """Counts follow from the job and the budget. The clock only cuts them for a model that is slow to solve."""
+
+    def __init__(self, job: Job, trials: Trials, clock: Clock) -> None:
+        self._steps, self._clock = job.steps, clock
+        self._most = _MOST_NUMBERS / (len(trials.reference.model.states) * job.steps)
+        self.pilot = trials.ordinary(_FEWEST_CELLS)
+        started = clock.elapsed
+        self.pilot.scenario.run(trials.reference)  # again, now that the kernels are compiled
+        self._seconds_per_cell = (clock.elapsed - started) / _FEWEST_CELLS
+
+    def training_cells(self) -> int:
+        return self._affordable(_ROWS_PER_SECOND * self._clock.budget / self._steps, 0.15)
+
+    def trial_cells(self, wanted: int, share: float) -> int:
+        """Fewer than wanted for long horizons and short budgets. Solving them may take a `share` of the budget."""
+        part = min(1, _USUAL_STEPS / self._steps) * min(1, math.sqrt(self._clock.budget / _AMPLE_BUDGET))
+        return self._affordable(wanted * part, share)
+
+    def _affordable(self, wanted: float, share: float) -> int:
+        cells = min(wanted, self._most)
+        while cells > _FEWEST_CELLS and cells * self._seconds_per_cell > share * self._clock.budget:
+            cells, self._clock.cut_in = cells / 2, True
+        return max(_FEWEST_CELLS, round(cells))
