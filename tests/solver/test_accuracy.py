@@ -162,3 +162,10 @@ def test_a_steep_sigmoid_whose_exponential_overflows(method):
 def test_a_tiny_state_may_leave_zero_downwards():
     got = run(lambda t, y: [0 * y[0] - 1e-3, -1e-40 * (1 + t)], [1e6, 0], [0, 1, 2])
     np.testing.assert_allclose(got[:, 1], [0, -1.5e-40, -4e-40], rtol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["cash-karp", "rodas3"])
+def test_a_loose_tolerance_does_not_step_across_a_michaelis_menten_pole(method):
+    solver = Solver(Model.load("S' = -S / (K + S); S = 1; K = 0.01"), rtol=3e-2, method=method)
+    got = solver.simulate([0, 2], {"K": np.geomspace(3e-3, 0.1, 200)}).values[:, -1, 0]
+    np.testing.assert_allclose(got, 0, atol=0.05)

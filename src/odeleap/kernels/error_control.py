@@ -14,6 +14,7 @@ from odeleap.kernels.vectors import Index, Space, Vector, view
 
 _SAFETY, _SHRINK, _GROW = 0.9, 0.1, 6.0
 _NEGLIGIBLE = 1e-24  # of the cell's largest state
+_CROSSING_RTOL = 1e-6
 _NOISE_IN_ULPS = 64
 _GOLDEN = 0.6180339887498949
 
@@ -45,11 +46,13 @@ class ErrorControl:
             allowed = abs(new) * select(newborn, self._rtol / share_of_call, self._rtol) + slack
             # For the rest of that call it is spared too, but only while it is also tiny beside the other states.
             allowed = maximum(minimum(abs(new) * (self._rtol / (share_done * share_done)), self._unseen[i]), allowed)
-            ratio = attempt.error[i] / allowed
             # Falling just below zero is an error of the method, unless the state is at zero and heading down.
             above = (self._y[i] > 0) | (equal(self._y[i], 0) & (attempt.slope[i] >= 0))
             overshot = above & (new < 0) & (-slack <= new)
             result[i] = select(overshot, 0, new)
+            # Further down, x / (K + x) has its pole and then looks smooth again, so such a step must be accurate.
+            allowed = select((self._y[i] > 0) & (new < -slack), allowed * min(1, _CROSSING_RTOL / self._rtol), allowed)
+            ratio = attempt.error[i] / allowed
             return total + ratio * ratio
 
         return view(result), self._space.fold(add_state, constant(0))

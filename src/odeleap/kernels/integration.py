@@ -139,7 +139,7 @@ class Integration:
             if isinstance(tableau, RungeKutta):
                 most_steps = min(most_steps, _MOST_EXPLICIT_STEPS)
                 # A stiff method needs about this many steps' worth of work for a call.
-                stiffest = 2 * settings.rtol**-0.25 * tableau.stability
+                stiffest = 1.5 * settings.rtol**-0.25 * tableau.stability
             else:
                 stiffest = 1 / float(limits(self._end).eps)  # past this, rounding loses 1 / h beside the Jacobian
             self.retire(fastest * (self._end - self.t.value) > stiffest, PENDING)

@@ -18,7 +18,7 @@ _FALLBACK_SHARE = 0.3  # of the tolerance
 _CALIBRATED_SHARE = 0.95
 # The shares of ordinary steps that the critic may be set to reject.
 _REJECTED = (0.0005, 0.002, 0.005, 0.01, 0.015, 0.02, 0.027, 0.035, 0.043, 0.06, 0.1, 0.15, 0.25, 0.4, 0.6, 0.8)
-_AFFORDABLE = 0.005
+_AFFORDABLE = 0.001
 _LEVEL = 1.25  # an error that grows less than this from one horizon to the next but one has levelled off
 
 
