@@ -13,7 +13,8 @@ from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training.learner import Learner
 from odeleap.training.loop import Clock, descend
 from odeleap.training.pool import draw_in_proportion
-from odeleap.training.samples import Sampler, admitted
+from odeleap.training.samples import Sampler
+from odeleap.training.variants import admitted
 from odeleap.verification.trial import Trial
 
 _BATCH, _BATCHES_AT_ONCE, _RATE = 512, 250, 3e-2
@@ -46,7 +47,7 @@ def gather_lessons(
     # A step shares the blame if its cell goes on to break the promise, as near a bifurcation.
     ahead = np.maximum.accumulate(score.by_step[::-1])[::-1].T[kept] / tolerance
     blamed = (ahead > 0.8) & (own_errors > np.median(own_errors))
-    limit = max(0.1 * tolerance, float(np.quantile(own_errors, 0.9)))
+    limit = float(np.clip(np.quantile(own_errors, 0.9), 0.1 * tolerance, 0.3 * tolerance))
     own_harmful = blamed | (own_errors > max(1.5 * tolerance, 3 * limit))
     # The first steps of a run are transients, which cost the solver many times what the later ones do.
     own_costs = _ORDINARY_COST * np.where(own_harmful, 1, 1 + _TRANSIENT_COST / (1 + kept.nonzero()[1]) ** 2)

@@ -12,10 +12,12 @@ from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training.features import choose_encoding
 from odeleap.training.learner import Learner
 from odeleap.training.pool import Pool
-from odeleap.training.samples import Sampler, admitted
+from odeleap.training.samples import Sampler
+from odeleap.training.variants import admitted
 from odeleap.verification.trial import Trial
 
 _DRIFTING = 0.25  # the share of cells whose inputs wander
+_SKIPPED = 0.05  # the share of steps in a window that count as the solver's
 _HARDEST = 0.15  # the share of fresh runs that is kept
 _WITHIN_REACH = 3  # in tolerances: an edited step with a larger error is left to the guard
 _EDITED_IMPORTANCE = 0.4
@@ -53,7 +55,10 @@ class Curriculum:
 
     def _add(self, runs: Runs, values: dict[str, Floats]) -> None:
         self.singles.add(self.sampler.of_states(self.sampler.nudged(runs.before, self._random), values))
-        self.windows.add(self.sampler.of_runs(runs, values))
+        samples = self.sampler.of_runs(runs, values)
+        # Left alone, a network learns errors that cancel a few steps on, and one step by the solver undoes that.
+        samples[..., -1] *= self._random.random(samples.shape[:2]) >= _SKIPPED
+        self.windows.add(samples)
 
 
 def _hardest(errors: Floats) -> np.typing.NDArray[np.intp]:

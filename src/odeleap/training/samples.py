@@ -4,31 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from odeleap.kernels.batch import Layout
 from odeleap.kernels.encoding import ROOT_OFFSET, Encoding
 from odeleap.kernels.status import Status
 from odeleap.sampling.job import Job
 from odeleap.sampling.scenarios import Runs, step_each
 from odeleap.solver.arguments import Floats
-from odeleap.solver.chain import Link
 from odeleap.solver.model import Model
 from odeleap.solver.solver import Solver
-from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training.features import encode
 
 _LEAST_IMPORTANCE = 0.1  # a state near zero hardly counts in the error now, but it shapes what comes next
 _NUDGES = (0.05, 0.7)  # the sizes of perturbations, in tolerances
-
-
-class _NetworkAlone(Surrogate):
-    def links(self, layout: Layout) -> list[Link]:
-        return super().links(layout)[:1]
-
-
-def admitted(surrogate: Surrogate, states: Floats, values: dict[str, Floats]) -> np.typing.NDArray[np.bool_]:
-    """Which of the (step, cell, column) states pass the guard."""
-    network = _NetworkAlone(surrogate.job, surrogate.network, surrogate.fallback)
-    return step_each(network, surrogate.dt, states, values).status == Status.LEAPED
 
 
 class Sampler:

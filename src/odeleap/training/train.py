@@ -20,14 +20,14 @@ from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner
 from odeleap.training.loop import Clock, small_matrices
 from odeleap.training.search import Search
+from odeleap.training.variants import Rehearsal
 from odeleap.training.workload import Workload
 from odeleap.verification.report import measure
 from odeleap.verification.trial import Trial, Trials
 
 _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and for the guard's mistakes
 _WORTH_GUARDING = 1.3  # times that error: a guard may still make it do
-_NEEDS_ONE_RUNG, _NEEDS_TWO_RUNGS = 1.5, 2.2  # times that error: more training alone will not do
-_NEARLY_ALL, _MOST_STEPS = 0.978, 0.9  # of the steps
+_NEARLY_ALL = 0.978  # of the steps
 _GUARD_SHARE = 0.07  # of the budget, about what one guard takes to train and calibrate
 
 
@@ -94,7 +94,7 @@ class _Training:
         validation = trials.ordinary(self._workload.trial_cells(1500, 0.02)).without_outliers()
 
         def judge(learner: Learner) -> float:
-            return validation.score(self._guarded(learner)).bound / (_GOOD_ENOUGH * job.tolerance)
+            return validation.score(Rehearsal(self._guarded(learner))).bound / (_GOOD_ENOUGH * job.tolerance)
 
         search = Search(self._curriculum, judge, clock, self._random, self._announce)
         surrogate = self._best_surrogate(search, validation)
@@ -122,8 +122,11 @@ class _Training:
             search.charge(_GUARD_SHARE)
             if leaped >= _NEARLY_ALL or not search.can_go_on:
                 return first
-        too_small = search.ratio > _NEEDS_ONE_RUNG or (first is not None and leaped < _MOST_STEPS)
-        search.grow(2 if search.ratio > _NEEDS_TWO_RUNGS else int(too_small))
+        # This is the last descent, so grow by a rung for each mark that is missed.
+        marks = (
+            (search.ratio > 1.5, search.ratio > 2.2) if first is None else (leaped < 0.96, leaped < 0.85, leaped < 0.5)
+        )
+        search.grow(sum(marks))
         self._train_on(search, 1)
         second = self._calibrated(search.learner)
         return first if first and leaped >= validation.score(second).leaped else second
