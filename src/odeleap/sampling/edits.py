@@ -63,14 +63,14 @@ class Host:
         for law in laws:
             self._moves[:, law.dependent] -= [law.weights.get(state, 0) for state in members]
 
-    def edits(self, steps: int, cells: int, rescaled: bool) -> Iterator[Edit]:
+    def edits(self, steps: int, cells: int, teaching: bool, rescaled: bool) -> Iterator[Edit]:
         """Now and then halve a cell, overwrite a state, or convert one to another.
 
-        With `rescaled`, also multiply one state, or all, by factors of every size.
+        For `teaching`, edit the first step more often. With `rescaled`, also multiply states by factors of any size.
         """
         random = self._random
         for step in range(steps):
-            chance = min(EDIT_CHANCE, 2 / steps) * (1 if step else _AT_THE_START)
+            chance = min(EDIT_CHANCE, 2 / steps) * (_AT_THE_START if teaching and not step else 1)
             yield Rescaling(step, some_cells(cells, chance, random), None, 0.5)
             yield self._overwriting(step, some_cells(cells, chance, random))
             if len(self._moves):

@@ -45,8 +45,8 @@ class Scenario:
     def cells(self) -> int:
         return len(self.start)
 
-    def edited(self, host: Host, rescaled: bool = False) -> Self:
-        return replace(self, edits=[*self.edits, *host.edits(self.steps, self.cells, rescaled)])
+    def edited(self, host: Host, teaching: bool = False, rescaled: bool = False) -> Self:
+        return replace(self, edits=[*self.edits, *host.edits(self.steps, self.cells, teaching, rescaled)])
 
     def run(self, stepper: Stepper, dtype: npt.DTypeLike = np.float64) -> Runs:
         """Let a stepper run free. A cell that fails is NaN from then on."""

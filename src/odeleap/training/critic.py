@@ -54,7 +54,7 @@ def gather_lessons(
 
     host = trial.host(unguarded.model, job, random)
     longer = draw_scenario(job, solver, trial.scenario.cells, random, stretch=2)
-    disturbed = longer.edited(host, rescaled=True)
+    disturbed = longer.edited(host, teaching=True, rescaled=True)
     parts = [
         examined(disturbed.run(solver, np.float32).before, disturbed.values),
         examined(longer.run(unguarded, np.float32).before, longer.values),

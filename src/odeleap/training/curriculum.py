@@ -38,7 +38,8 @@ class Curriculum:
         self._add(fresh.exact.of_cells(hard), {name: value[:, hard] for name, value in fresh.values.items()})
 
         # A small edit leaves a cell too near the runs for any guard to tell, so the network must get it right.
-        disturbed = self._solved(self._draw().edited(fresh.host(self._teacher.model, self._job, self._random)))
+        host = fresh.host(self._teacher.model, self._job, self._random)
+        disturbed = self._solved(self._draw().edited(host, teaching=True))
         runs, values = disturbed.exact, disturbed.values
         samples = self.sampler.of_runs(runs, values)
         errors = learner.examine(samples.reshape(-1, samples.shape[2]))[1].reshape(samples.shape[:2])

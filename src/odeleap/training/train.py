@@ -123,10 +123,8 @@ class _Training:
             if leaped >= _NEARLY_ALL or not search.can_go_on:
                 return first
         # This is the last descent, so grow by a rung for each mark that is missed.
-        marks = (
-            (search.ratio > 1.5, search.ratio > 2.2) if first is None else (leaped < 0.96, leaped < 0.85, leaped < 0.5)
-        )
-        search.grow(sum(marks))
+        missed = (leaped < 0.96, leaped < 0.7) if first else (search.ratio > 1.5, search.ratio > 2.2)
+        search.grow(sum(missed))
         self._train_on(search, 1)
         second = self._calibrated(search.learner)
         return first if first and leaped >= validation.score(second).leaped else second
