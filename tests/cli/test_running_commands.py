@@ -98,3 +98,10 @@ def test_a_surrogate_runs_at_its_own_step(run, small_surrogate):
     leaped, solved = (pd.read_csv(name).filter(like="final") for name in ("leaped.csv", "solved.csv"))
     np.testing.assert_allclose(leaped, solved, atol=0.05)
     assert "done before" in run(f"sweep small.leap {job} -o leaped.csv")
+
+
+def test_a_sweep_in_which_every_run_fails_exits_with_an_error(tmp_path):
+    (tmp_path / "boom.ant").write_text("x' = x^2; x = 1")
+    options = ["--until", "2", "--runs", "4", "--initial", "x=1:2", "-o", str(tmp_path / "runs.csv")]
+    result = CliRunner().invoke(app, ["sweep", str(tmp_path / "boom.ant"), *options])
+    assert (result.exit_code, "4 failed" in result.stdout) == (1, True)

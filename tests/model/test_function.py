@@ -123,3 +123,8 @@ def test_a_misspelt_keyword_does_not_fall_back_to_order():
 def test_bad_values_are_input_errors(initial, parameters):
     with pytest.raises(InputError):
         from_function(lambda t, y, k: -k * y, initial, parameters)
+
+
+def test_the_argument_order_of_odeint_is_refused_and_not_misread():
+    with pytest.raises(InputError, match="Swap the first two"):
+        from_function(lambda y, t, k: -k * y, [1], {"k": 1})

@@ -75,6 +75,8 @@ def sweep(
             progress=lambda done, total: show(f"{100 * done // total}% of {total:,} runs", done / total),
         )
     _summarise(result, output, is_surrogate=hasattr(stepper, "dt"))
+    if sum(result.failures.values()) == result.runs:
+        raise typer.Exit(1)
 
 
 def _summarise(result: "SweepResult", output: Path, is_surrogate: bool) -> None:

@@ -15,6 +15,7 @@ from odeleap.model.formulas import TIME, Formula, number, symbol
 from odeleap.model.tracing import Traced, formula_of, traced_array
 from odeleap.model.validation import STATES, validated
 
+_TIMES = ("t", "_t", "time", "times")
 _GENERAL_ADVICE = "It is called as `f(t, y, ...)` with symbolic values, and may use arithmetic and NumPy functions."
 
 
@@ -37,6 +38,12 @@ def from_function(
     starts = _starting_values(initial)
     STATES.enforce(len(starts), name)
     signature = inspect.signature(f)
+    first, second = [*(argument.lower() for argument in signature.parameters), "", ""][:2]
+    if second in _TIMES and first not in _TIMES:
+        raise InputError(
+            f"{name} takes time second, as `odeint` passes it, but is called as f(t, y, ...). "
+            f"Swap the first two arguments of {name}."
+        )
     given = _named_parameters(signature, () if parameters is None else parameters)
 
     defaults: list[Parameter] = []

@@ -39,6 +39,8 @@ def read_model(source: str | os.PathLike[str]) -> Equations:
 def _read(text: str, name: str, folder: Path) -> Equations:
     if not text.strip():
         raise ModelError(f"{name} is empty. It should hold an SBML or Antimony model.")
+    if "\0" in text and name.lower().endswith(".leap"):
+        raise ModelError(f"{name} is a surrogate, not a model. Use `odeleap verify`, or `Surrogate.load(...).model`.")
     if "\0" in text:
         raise ModelError(f"{name} is not UTF-8 text. Unpack it if it is an archive, or save the model as UTF-8.")
 

@@ -158,7 +158,7 @@ class Model:
     @cached_property
     def _kinds(self) -> dict[str, str]:
         return {
-            **dict.fromkeys(self.states, "a state: set it with `initial` or in the array of states"),
+            **dict.fromkeys(self.states, "a state: set it with `initial` (--initial), or in the array of states"),
             **dict.fromkeys(self._parameter_names, "a parameter: set it with `parameters` (--set, --vary)"),
             **{rule.name: "computed from other values: set those" for rule in self.equations.rules},
         }
@@ -166,9 +166,12 @@ class Model:
     def _ordered(self, names: Iterable[str], known: Iterable[str], kind: str) -> tuple[str, ...]:
         wanted, order = dict.fromkeys(names), dict.fromkeys(known)
         for name in (name for name in wanted if name not in order):
-            hint = f" It is {self._kinds[name]}." if name in self._kinds else did_you_mean(str(name), order)
-            raise InputError(f"{self.name} has no {kind} {name!r}.{hint} `odeleap inspect {self.name}` lists them all.")
+            hint = f" It is {self._kinds[name]}." if name in self._kinds else self._nearest(str(name), order)
+            raise InputError(f"{self.name} has no {kind} {name!r}.{hint} `odeleap inspect` lists them all.")
         return tuple(name for name in order if name in wanted)
+
+    def _nearest(self, name: str, preferred: Iterable[str]) -> str:
+        return did_you_mean(name, preferred) or did_you_mean(name, (*self.states, *self._parameter_names))
 
     def _observe(self, states: npt.ArrayLike, names: tuple[str, ...], parameters: Values | None, t: float) -> Floats:
         return self.tabulate(lambda layout: ObserveKernel(layout, names), len(names), states, parameters, t)
