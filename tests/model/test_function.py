@@ -103,7 +103,7 @@ def into_floats(t, y):
         (lambda t, y: [y[0], y[0]], "each of its 1 states, but returns 2"),
         (lambda t, y: None, "not NoneType"),
         (lambda t, y: 1j * y, "not complex"),
-        (lambda y, t: [y[0]], r"called as `f\(t, y, \.\.\.\)`"),
+        (lambda y, s: [y[0]], r"called as `f\(t, y, \.\.\.\)`"),
         (lambda t, y, k: -k * y, "missing 1 required positional argument: 'k'"),
     ],
 )

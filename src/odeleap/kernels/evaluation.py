@@ -49,7 +49,7 @@ def trace_observation(equations: Equations, layout: Layout, observe: Callable[[S
         cells, states = scalar_argument("cells", "i32"), array_argument("states", layout.states)
         parameters = ParameterArguments(layout)
         t, results = scalar_argument("t", "f64"), array_argument("results", layout.states)
-        rates = {rate_name(state): state.rate for state in equations.states}
+        rates = {rate_column(state): state.rate for state in equations.states}
         for rows in _all_rows(cells):
             given = read_rows(states, rows, len(equations.columns))
             columns = {name: to_real(given[i]) for i, name in enumerate(equations.columns)}
@@ -59,7 +59,7 @@ def trace_observation(equations: Equations, layout: Layout, observe: Callable[[S
     return trace(body, "f64")
 
 
-def rate_name(state: State) -> str:
+def rate_column(state: State) -> str:
     return f"<rate of {state.name}>"
 
 

@@ -14,7 +14,7 @@ from odeleap.errors import InputError, did_you_mean
 from odeleap.kernels import survey
 from odeleap.kernels.batch import Layout
 from odeleap.kernels.conservation import conservation_laws
-from odeleap.kernels.evaluation import InitialKernel, ObserveKernel, rate_name
+from odeleap.kernels.evaluation import InitialKernel, ObserveKernel, rate_column
 from odeleap.model.equations import Equations
 from odeleap.model.serial import from_data, to_data
 from odeleap.solver.arguments import (
@@ -121,7 +121,7 @@ class Model:
 
     def rates(self, states: npt.ArrayLike, parameters: Values | None = None, t: float = 0.0) -> Floats:
         """Return each state's rate of change. For a species in a changing compartment it is that of its amount."""
-        return self._observe(states, tuple(rate_name(state) for state in self.equations.states), parameters, t)
+        return self._observe(states, tuple(rate_column(state) for state in self.equations.states), parameters, t)
 
     def parameter_order(self, names: Iterable[str]) -> tuple[str, ...]:
         """Check that the names are parameters, and return them in the model's order."""
