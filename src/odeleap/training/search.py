@@ -35,8 +35,9 @@ class Search:
     ) -> None:
         self._curriculum, self._judge, self._clock, self._announce = curriculum, judge, clock, announce
         self._allowance = _PLANNED_SHARE * clock.budget  # in the nominal seconds of `_step_seconds`
-        # Guarding and verifying compile and solve about as much as setting up has.
-        self._last_share = min(_LAST_SHARE, 0.92 - clock.elapsed / clock.budget)
+        # Guarding and verifying compile and solve up to twice as much as setting up has.
+        setup = clock.elapsed / clock.budget
+        self._last_share = min(_LAST_SHARE, max(0.94 - 2 * setup, 0.5))
         self._rung, self.ratio = 0, math.inf
         self.learner = Learner(self._shape(0), curriculum.encoding.reach, random)
         self.curve: list[dict[str, Any]] = []

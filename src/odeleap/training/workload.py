@@ -9,6 +9,7 @@ from odeleap.verification.trial import Trials
 _FEWEST_CELLS = 64
 _MOST_NUMBERS = 8_000_000  # in the states of one set of runs, which bounds the memory
 _ROWS_PER_SECOND = 2000  # of the budget
+_CLOSING_SHARE = 0.15  # with less of the budget left than this, every stage gets less
 _USUAL_STEPS, _AMPLE_BUDGET = 50, 90
 
 
@@ -33,6 +34,7 @@ class Workload:
 
     def _affordable(self, wanted: float, share: float) -> int:
         cells = min(wanted, self._most)
-        while cells > _FEWEST_CELLS and cells * self._seconds_per_cell > share * self._clock.budget:
+        seconds = share * min(self._clock.budget, self._clock.until(1) / _CLOSING_SHARE)
+        while cells > _FEWEST_CELLS and cells * self._seconds_per_cell > seconds:
             cells, self._clock.cut_in = cells / 2, True
         return max(_FEWEST_CELLS, round(cells))
