@@ -27,7 +27,8 @@ from odeleap.verification.trial import Trial, Trials
 
 _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and for the guard's mistakes
 _WORTH_GUARDING = 1.3  # times that error: a guard may still make it do
-_NEARLY_ALL = 0.978  # of the steps
+_FAR_OFF = 2.2  # times that error: one more rung will not do
+_NEARLY_ALL, _LEAPED_MARKS = 0.978, (0.96, 0.7)  # of the steps
 _GUARD_SHARE = 0.07  # of the budget, about what one guard takes to train and calibrate
 
 
@@ -122,9 +123,8 @@ class _Training:
             search.charge(_GUARD_SHARE)
             if leaped >= _NEARLY_ALL or not search.can_go_on:
                 return first
-        # This is the last descent, so grow by a rung for each mark that is missed.
-        missed = (leaped < 0.96, leaped < 0.7) if first else (search.ratio > 1.5, search.ratio > 2.2)
-        search.grow(sum(missed))
+        # This is the last descent, so grow by as many rungs as the shortfall calls for.
+        search.grow(sum(leaped < mark for mark in _LEAPED_MARKS) if first else 1 + (search.ratio > _FAR_OFF))
         self._train_on(search, 1)
         second = self._calibrated(search.learner)
         return first if first and leaped >= validation.score(second).leaped else second
@@ -148,7 +148,7 @@ class _Training:
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
         """The network behind the fixed checks. Until it has weights, the critic passes everything."""
-        critic = Critic(learner.shape, max(12, min(36, learner.shape.hidden * learner.shape.depth // 4 * 2)))
+        critic = Critic(learner.shape, max(12, min(48, learner.shape.hidden * learner.shape.depth // 4 * 2)))
         weights = np.zeros(critic.second.end, np.float32)
         weights[: learner.shape.weights] = learner.weights.numpy()
         if critic_weights is not None:
