@@ -15,7 +15,6 @@ from odeleap.verification.trial import Score, Trial
 
 _RTOLS = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
 _FALLBACK_SHARE = 0.3  # of the tolerance
-_CALIBRATED_SHARE = 0.95
 # The shares of ordinary steps that the critic may be set to reject.
 _REJECTED = (0.0005, 0.002, 0.005, 0.01, 0.015, 0.02, 0.027, 0.035, 0.043, 0.06, 0.1, 0.15, 0.25, 0.4, 0.6, 0.8)
 _AFFORDABLE = 0.001
@@ -69,11 +68,11 @@ def extend_in_time(surrogate: Surrogate, long_trials: list[Trial]) -> Surrogate:
         errors = [score.during(k * job.steps, (k + 1) * job.steps).error for k in range(horizons)]
         kept = [_keeps_promise(score.during(0, (k + 1) * job.steps), job) for k in range(horizons)]
         if not all(kept):
-            latest = min(latest, max(1, kept.index(False)) * job.steps * job.dt)
+            latest = min(latest, max(1, kept.index(False) - 1) * job.steps * job.dt)
         elif errors[-1] > _LEVEL * max(errors[:-2]):
             latest = min(latest, max(1, 0.7 * job.tolerance / errors[-1]) * horizons * job.steps * job.dt)
     return Surrogate(job, replace(surrogate.network, latest=latest), surrogate.fallback)
 
 
 def _keeps_promise(score: Score, job: Job) -> bool:
-    return score.bound <= _CALIBRATED_SHARE * job.tolerance
+    return score.bound <= job.tolerance

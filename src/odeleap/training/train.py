@@ -143,7 +143,8 @@ class _Training:
         critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.91), 0.1), random)
         self._announce("calibrating the guard")
         cells = self._workload.trial_cells(3000, 0.015)
-        checks = [trials.edited(trial, cells), trials.ordinary(cells, drifting=0.2)]
+        # An error made before the horizon can go on growing after it, even under the solver.
+        checks = [trials.edited(trial, cells, stretch=1.5), trials.ordinary(cells, drifting=0.2)]
         return calibration.calibrate(self._guarded(learner, critic), scores, checks)
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
