@@ -60,9 +60,10 @@ def gather_lessons(
         examined(longer.run(unguarded, np.float32).before, longer.values),
     ]
     changed = host.edit_each(score.runs.before)
-    for _ in range(3):  # the edit itself, and what it leaves behind
-        parts.append(examined(changed, values))
+    parts.append(examined(changed, values))
+    for _ in range(2):  # what the edit leaves behind
         changed = np.roll(step_each(solver, job.dt, changed, values).after, 1, axis=0)
+        parts.append(examined(changed, values))
     errors = np.concatenate([part[1] for part in parts])
     harmful = errors > 1.5 * limit
     costs = np.where(harmful, np.minimum(errors / (1.5 * limit), 5), _HARMLESS_COST)

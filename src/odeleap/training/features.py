@@ -24,10 +24,9 @@ _LOGARITHMIC_RATIO = 8
 
 def choose_encoding(model: Model, job: Job, runs: Runs, values: dict[str, Floats]) -> Encoding:
     """`values` are the (step, cell) parameters of the runs, none of which failed."""
-    states = np.concatenate([runs.before, runs.after[-1:]]), runs.after
-    low = np.minimum(*(one.min(axis=(0, 1)) for one in states)).astype(float)
-    high = np.maximum(*(one.max(axis=(0, 1)) for one in states)).astype(float)
-    scales = np.abs(states[0]).max(axis=0).mean(axis=0, dtype=float)
+    low = np.minimum(runs.before.min(axis=(0, 1)), runs.after.min(axis=(0, 1))).astype(float)
+    high = np.maximum(runs.before.max(axis=(0, 1)), runs.after.max(axis=(0, 1))).astype(float)
+    scales = np.maximum(np.abs(runs.before).max(axis=0), np.abs(runs.after[-1])).mean(axis=0, dtype=float)
     rooted = low >= -_NOISE * scales
     moves = (runs.after != runs.before).any(axis=(0, 1)) & np.isfinite(scales)
     moves &= np.isin(np.arange(len(moves)), flowing_states(model.equations, job.varied))  # a flag stays exact
