@@ -154,7 +154,10 @@ def test_any_name_stays_text(tmp_path):
     assert Exported(odeleap.Solver(model, method="cash-karp"), tmp_path).names("state") == names
 
 
-def test_a_surrogate_exports_with_its_guard_and_its_solver(small_surrogate, tmp_path):
+@pytest.mark.parametrize("rounded", [False, True])
+def test_a_surrogate_exports_with_its_guard_and_its_solver(small_surrogate, rounded, tmp_path):
+    network = replace(small_surrogate.network, rounded=rounded)
+    small_surrogate = odeleap.Surrogate(small_surrogate.job, network, small_surrogate.fallback)
     exported, count, job = Exported(small_surrogate, tmp_path), 300, small_surrogate.job
     random = np.random.default_rng(0)
     drawn = {name: random.uniform(job.ranges[name].low, job.ranges[name].high, count) for name in job.varied}
@@ -165,6 +168,6 @@ def test_a_surrogate_exports_with_its_guard_and_its_solver(small_surrogate, tmp_
     assert exported.call("step", count, states, np.stack(list(drawn.values()), axis=1), 0.0, job.dt, status) == 0
     np.testing.assert_array_equal(status, expected_status)
     assert set(status) == {odeleap.Status.SOLVED, odeleap.Status.LEAPED}
-    np.testing.assert_allclose(states, expected, rtol=1e-4, atol=1e-5 * abs(expected).max())
+    np.testing.assert_allclose(states, expected, rtol=1e-4, atol=(1e-4 if rounded else 1e-5) * abs(expected).max())
     done = self_test(tmp_path, "clang", *SANITIZERS)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout

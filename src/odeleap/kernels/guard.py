@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from odeleap.ir.tracing import Array, Variable, loop, scratch
+from odeleap.ir.tracing import Array, Variable
 from odeleap.ir.transform import substitute, walk
 from odeleap.ir.values import COMPARISONS, Value, equal, minimum, placeholder, select, to_real, truth
 from odeleap.kernels.encoding import Bounds
 from odeleap.kernels.lowering import Scope
 from odeleap.kernels.lstm import Dense
-from odeleap.kernels.network import Shape
+from odeleap.kernels.network import Arithmetic, Layer, Shape
 from odeleap.kernels.switches import differ
 from odeleap.model.equations import Equations
 
@@ -32,13 +32,16 @@ class Critic:
     def second(self) -> Dense:
         return Dense(self.first.end, 1, self.units)
 
-    def score(self, weights: Array, activations: Array) -> Value:
-        units, score = scratch(self.units), scratch(1)
-        self.first.apply(weights, activations, units)
-        for k in loop(0, self.units):
-            units[k] = abs(units[k])
-        self.second.apply(weights, units, score)
-        return score[0]
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        """The network's, and the critic's first, which writes nothing."""
+        return (*self.shape.layers, Layer(self.first, 0, 0))
+
+    def score(self, arithmetic: Arithmetic, second: Array) -> Value:
+        score = Variable(to_real(second[self.units]))
+        for unit, (total,) in arithmetic.products(self.first, 0):
+            score.value += abs(total) * second[unit]
+        return score.value
 
 
 class Verdict:

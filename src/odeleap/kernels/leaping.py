@@ -11,8 +11,9 @@ from odeleap.kernels.encoding import Bounds, Encoding
 from odeleap.kernels.guard import ROUNDING, Critic, Verdict, no_event_between, same_value, within
 from odeleap.kernels.lowering import Scope
 from odeleap.kernels.lstm import VECTORS
-from odeleap.kernels.network import forward
+from odeleap.kernels.network import Arithmetic, forward_with
 from odeleap.kernels.projection import conserve
+from odeleap.kernels.rounded import RoundedArithmetic, RoundedLayout
 from odeleap.kernels.status import PENDING, Status
 from odeleap.model.equations import Equations
 from odeleap.model.formulas import TIME
@@ -23,12 +24,14 @@ OFF_THE_GRID = "the model reads time, and t is not one of the trained steps"
 EVENT = "an event may fire"
 DOUBTED = "the state is unlike the training runs, or the predicted error is too large"
 _MOST_LEAPS = 1e6
+_THRESHOLD, _LATEST, _SCORE_WEIGHTS = range(3)
 
 
 @dataclass(frozen=True)
 class LeapKernel:
-    """After the network's and the critic's weights come two numbers: the highest score and the latest time allowed.
+    """Its weights are the highest score and the latest time allowed, the critic's last row, and the other matrices.
 
+    If it is `rounded`, they are integers: the bits of the same numbers, and then the words of a `RoundedLayout`.
     The details in `notes` count the cells that were left, for each of `reasons`.
     """
 
@@ -36,6 +39,7 @@ class LeapKernel:
     dt: float
     encoding: Encoding
     critic: Critic
+    rounded: bool = False
     real: Kind = "f32"
     vectors: int = VECTORS
 
@@ -53,7 +57,7 @@ class LeapKernel:
     def trace(self, equations: Equations) -> Program:
         def body() -> None:
             batch = Batch(self.layout, len(equations.columns))
-            weights, tally = array_argument("weights", "f32"), batch.notes.shifted(DETAILS)
+            weights, tally = array_argument("weights", "i32" if self.rounded else "f32"), batch.notes.shifted(DETAILS)
             for k in loop(0, len(self.reasons)):
                 tally[k] = 0
             leaps = floor(batch.dt / self.dt + 0.5)
@@ -74,7 +78,8 @@ class LeapKernel:
         defaults = Scope(equations, parameters, constant(0))
         for name in untrained:
             verdict.require(_untrained(name), same_value(given[name], defaults[name]))
-        latest = convert(weights[self.critic.second.end + 1], "f64")
+        reals = weights.recast() if self.rounded else weights
+        latest = convert(reals[_LATEST], "f64")
         verdict.require(LATE, batch.t + batch.dt <= latest + 0.5 * self.dt)
         done = Variable(0.0, leaps.type)
         with repeat():
@@ -83,9 +88,9 @@ class LeapKernel:
             names = (bounds.weights[0][0] for bounds in self.encoding.ranges)
             values |= {name: defaults[name] for name in names if name not in values}
             activations = self._check_and_encode(values, t, verdict)
-            verdict.require(DOUBTED, weights[self.critic.second.end] > -math.inf)  # else no score could pass
+            verdict.require(DOUBTED, reals[_THRESHOLD] > -math.inf)  # else no score could pass
             leave_if(~any_lane(verdict.passed))
-            self._leap(equations, parameters, columns, t, activations, weights, verdict)
+            self._leap(equations, parameters, columns, t, self._arithmetic(weights, activations), reals, verdict)
             done.value += 1
             leave_if(done.value >= leaps)
         batch.finish(group, select(verdict.passed, Status.LEAPED, PENDING), columns)
@@ -106,20 +111,26 @@ class LeapKernel:
             verdict.require(_outside(bounds), within(bounds, values))
         return activations
 
+    def _arithmetic(self, weights: Array, activations: Array) -> Arithmetic:
+        matrices = weights.shifted(_SCORE_WEIGHTS + self.critic.units + 1)
+        if not self.rounded:
+            return Arithmetic(matrices, activations)
+        return RoundedArithmetic(RoundedLayout(self.critic.shape, self.critic.layers), matrices, activations)
+
     def _leap(
         self,
         equations: Equations,
         parameters: dict[str, Value],
         columns: Array,
         t: Value,
-        activations: Array,
-        weights: Array,
+        arithmetic: Arithmetic,
+        reals: Array,
         verdict: Verdict,
     ) -> None:
-        encoding = self.encoding
-        outputs = forward(self.critic.shape, weights, activations)
-        # A score that is NaN fails too, and it is NaN whenever the network's units are.
-        verdict.require(DOUBTED, self.critic.score(weights, activations) < weights[self.critic.second.end])
+        encoding, activations = self.encoding, arithmetic.activations
+        outputs = forward_with(arithmetic, self.critic.shape)
+        score = self.critic.score(arithmetic, reals.shifted(_SCORE_WEIGHTS))
+        verdict.require(DOUBTED, score < reals[_THRESHOLD])  # NaN fails too
         shares = {
             feature.name: feature.decode(activations[k] + outputs[k] * reach)
             for k, (feature, reach) in enumerate(zip(encoding.predicted, encoding.reach, strict=True))

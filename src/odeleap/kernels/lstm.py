@@ -1,11 +1,14 @@
 """Dense layers and the LSTM cell, with one cell to a lane and each weight broadcast to all of them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from odeleap.ir.tracing import Array, Variable, loop
-from odeleap.ir.values import Operand, Value, to_real
+from odeleap.ir.values import Operand, Value, dot_pairs
 from odeleap.kernels.elementary import clamp, polynomial
+
+Rows: TypeAlias = Iterator[tuple[Operand, list[Value]]]  # a place within a band of rows, and the sum of each band there
 
 VECTORS = 2  # each weight that is loaded serves two vectors of cells
 _ROWS_AT_ONCE = 6  # 12 running sums fill the multiply-add pipes, and fit the 16 registers of AVX2
@@ -68,32 +71,47 @@ class Dense:
     def end(self) -> int:
         return self.offset + self.rows * (self.columns + 1)
 
-    def apply(self, weights: Array, source: Array, target: Array) -> None:
+    def products(self, weights: Array, source: Array, bands: int = 1) -> Rows:
         matrix, pitch = weights.shifted(self.offset), self.columns + 1
         bias = matrix.shifted(self.columns).strided(pitch)
-        _multiply(matrix, (self.rows, self.columns), (pitch, 1), source, bias, target)
+        return multiply(matrix, (self.rows, self.columns), (pitch, 1), source, bias.__getitem__, bands)
+
+    def apply(self, weights: Array, source: Array, target: Array) -> None:
+        for row, (total,) in self.products(weights, source):
+            target[row] = total
 
     def add_transposed(self, weights: Array, source: Array, target: Array) -> None:
         """target += transpose(matrix) @ source, which carries a gradient back through the layer."""
-        _multiply(
-            weights.shifted(self.offset), (self.columns, self.rows), (1, self.columns + 1), source, target, target
-        )
+        matrix, shape = weights.shifted(self.offset), (self.columns, self.rows)
+        for row, (total,) in multiply(matrix, shape, (1, self.columns + 1), source, target.__getitem__):
+            target[row] = total
 
 
-def _multiply(
-    matrix: Array, shape: tuple[int, int], strides: tuple[int, int], source: Array, start: Array, target: Array
-) -> None:
-    """target = start + matrix @ source."""
-    for top, height in _blocks(shape[0], _ROWS_AT_ONCE):
-        sums = [Variable(to_real(start[top + i])) for i in range(height)]
+def multiply(
+    matrix: Array,
+    shape: tuple[int, int],
+    strides: tuple[int, int],
+    source: Array,
+    start: Callable[[Operand], Operand],
+    bands: int = 1,
+) -> Rows:
+    """Yield start(row) + matrix[row] @ source, while it is in a register. An integer is a pair of 16-bit numbers.
+
+    The rows are cut into equal bands, and the sums at the same place in each band come together.
+    """
+    band, element = shape[0] // bands, source.buffer.element
+    for top, height in _blocks(band, _ROWS_AT_ONCE // bands):
+        rows = [i + k * band for i in range(height) for k in range(bands)]
+        sums = [Variable(start(top + row), element) for row in rows]
         for left, width in _blocks(shape[1], _COLUMNS_AT_ONCE):
             corner = matrix.shifted(top * strides[0] + left * strides[1])
             for j in range(width):
                 x = source.shifted(left)[j]
-                for i, total in enumerate(sums):
-                    total.value += x * corner[i * strides[0] + j * strides[1]]
-        for i, total in enumerate(sums):
-            target[top + i] = total.value
+                for row, total in zip(rows, sums, strict=True):
+                    weight = corner[row * strides[0] + j * strides[1]]
+                    total.value = total.value + x * weight if element.is_real else dot_pairs(total.value, x, weight)
+        for i in range(height):
+            yield top + i, [total.value for total in sums[i * bands : (i + 1) * bands]]
 
 
 def _blocks(size: int, block: int) -> Iterator[tuple[Operand, int]]:

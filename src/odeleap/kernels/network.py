@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from odeleap.ir.tracing import Array, loop
-from odeleap.kernels.lstm import Dense, lstm_cell
+from odeleap.ir.tracing import Array
+from odeleap.kernels.lstm import Dense, Rows, lstm_cell
 
 GATES = 3  # input, candidate, output: a block of rows each
 
@@ -71,25 +71,42 @@ class Shape:
         return self.head.target + self.outputs
 
 
+class Arithmetic:
+    """How a network's matrices multiply its activations: here, in floating point."""
+
+    def __init__(self, weights: Array, activations: Array) -> None:
+        self.weights, self.activations = weights, activations
+
+    def prepare(self, start: int, size: int) -> None:
+        """Hear that a stretch of the activations is complete."""
+
+    def products(self, matrix: Dense, source: int, bands: int = 1) -> Rows:
+        return matrix.products(self.weights, self.activations.shifted(source), bands)
+
+
 def forward(shape: Shape, weights: Array, activations: Array, for_training: bool = False) -> Array:
     """Fill in the activations from the inputs, and return the outputs.
 
-    For training, each gate is replaced by the derivative of its unit's output with respect to it.
+    For training, each gate's place gets the derivative of its unit's output with respect to it.
     """
+    return forward_with(Arithmetic(weights, activations), shape, for_training)
 
-    def apply(layer: Layer) -> Array:
-        layer.matrix.apply(weights, activations.shifted(layer.source), activations.shifted(layer.target))
-        return activations.shifted(layer.target)
 
+def forward_with(arithmetic: Arithmetic, shape: Shape, for_training: bool = False) -> Array:
+    activations = arithmetic.activations
+    arithmetic.prepare(0, shape.inputs)
     for k, (layer, hidden) in enumerate(zip(shape.lstm_layers, shape.hidden_at, strict=True)):
-        apply(layer)
-        for unit in loop(0, shape.hidden):
-            own = activations.shifted(layer.target + unit).strided(shape.hidden)
-            cell = lstm_cell(own[0], own[1], own[2])
+        for unit, gates in arithmetic.products(layer.matrix, layer.source, GATES):
+            cell = lstm_cell(gates[0], gates[1], gates[2])
             activations[hidden + unit] = cell.output + (activations[layer.source + unit] if k else 0)
             if for_training:
+                own = activations.shifted(layer.target + unit).strided(shape.hidden)
                 through = cell.output_gate * (1 - cell.squashed * cell.squashed) * cell.input_gate
                 own[0] = through * cell.candidate * (1 - cell.input_gate)
                 own[1] = through * (1 - cell.candidate * cell.candidate)
                 own[2] = cell.output * (1 - cell.output_gate)
-    return apply(shape.head)
+        arithmetic.prepare(hidden, shape.hidden)
+    outputs = activations.shifted(shape.head.target)
+    for row, (output,) in arithmetic.products(shape.head.matrix, shape.head.source):
+        outputs[row] = output
+    return outputs

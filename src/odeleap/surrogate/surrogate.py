@@ -35,9 +35,10 @@ class Surrogate(Stepper):
         return f"<Surrogate of {self.model.name}: dt {self.dt:g}, tolerance {self.tolerance:g}>"
 
     def links(self, layout: Layout) -> list[Link]:
-        kernel = LeapKernel(layout, self.dt, self.network.encoding, self.network.critic)
+        weights = self.network.kernel_weights()
+        kernel = LeapKernel(layout, self.dt, self.network.encoding, self.network.critic, weights.dtype == np.int32)
         reasons = kernel.reasons
-        leap = Link(kernel, len(reasons), self.network.kernel_weights(), partial(self._tally, reasons))
+        leap = Link(kernel, len(reasons), weights, partial(self._tally, reasons))
         return [leap, *self.fallback.links(layout)]
 
     def why_solved(self, reset: bool = False) -> dict[str, int]:
