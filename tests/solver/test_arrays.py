@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from trained import DT, draw_cells, enzyme_model
 
-from odeleap import InputError, Solver
+from odeleap import InputError, Solver, Status
 
 
 @pytest.fixture(scope="module", params=["solver", "surrogate"])
@@ -56,6 +56,37 @@ def test_out_may_overlap_the_states_and_nothing_around_it_changes(stepper, cells
     stepper.step(states, DT, {"k": states[:, 1]}, out=out, status=flags[100:-100])
     np.testing.assert_array_equal(memory, expected)
     assert set(flags[:100]) == set(flags[-100:]) == {77}
+
+
+@pytest.mark.parametrize("unusual", [[], [0], [31, 32], [5, 200, 299], range(40, 170), range(0, 300, 2)])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_cell_steps_alone_as_it_does_anywhere_in_a_batch(stepper, unusual, dtype):
+    """The unusual cells pass to later links, and every third of them fails."""
+    states, parameters = draw_cells(300, np.random.default_rng(0))
+    states, status, own_status = states.astype(dtype), np.empty(300, np.int8), np.empty(1, np.int8)
+    parameters["k"][list(unusual)] *= 1e5
+    states[list(unusual)[::3], 0] = np.nan
+    together = stepper.step(states, DT, parameters, status=status)
+    alone = []
+    for cell, row in enumerate(states):
+        own = {name: values[cell] for name, values in parameters.items()}
+        alone.append(stepper.step(row[None], DT, own, status=own_status))
+        assert own_status[0] == status[cell]
+    np.testing.assert_array_equal(np.concatenate(alone), together, strict=True)
+    assert np.flatnonzero(status > Status.LEAPED).tolist() == list(unusual)[::3]
+
+
+@pytest.mark.parametrize("value", [2, True, np.float32(1.5), [1.5], np.array(1.5), np.array([2], np.int8)])
+def test_one_cell_takes_any_form_of_a_number(stepper, value):
+    states = np.ones((2, 4))
+    expected = stepper.step(states, DT, {"k": float(np.ravel(value)[0])})[:1]
+    np.testing.assert_array_equal(stepper.step(states[:1], DT, {"k": value}), expected)
+
+
+@pytest.mark.parametrize("value", ["1", None, 1j, [1, 2], [[1]]])
+def test_one_cell_refuses_what_a_batch_does(stepper, value):
+    with pytest.raises(InputError, match=r"^k "):
+        stepper.step(np.ones((1, 4)), DT, {"k": value})
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.uint8, bool, np.float16, ">f8", ">f4"])

@@ -1,5 +1,6 @@
 """Checking what callers pass, before any kernel reads it."""
 
+import ctypes
 import math
 import threading
 from collections.abc import Iterable, Mapping
@@ -16,6 +17,7 @@ Statuses: TypeAlias = npt.NDArray[np.int8]
 Values: TypeAlias = Mapping[str, npt.ArrayLike]  # for each name, one number or one for each cell
 
 KINDS: dict[np.dtype[Any], Kind] = {np.dtype(np.float32): "f32", np.dtype(np.float64): "f64"}
+_NO_BYTES = ctypes.c_char * 0
 _thread = threading.local()
 
 
@@ -33,7 +35,7 @@ def as_numbers(values: Any, what: str) -> Floats:
 
 
 def as_states(states: Any, columns: int) -> Floats:
-    array = as_numbers(states, "states")
+    array = states if type(states) is np.ndarray and states.dtype in KINDS else as_numbers(states, "states")
     if array.ndim != 2 or array.shape[1] != columns:
         raise InputError(
             f"states has shape {array.shape}, and must be (cells, {columns}): a row for each cell, a column for each "
@@ -61,7 +63,7 @@ def as_count(value: Any, what: str, lowest: int = 0) -> int:
 def as_mapping(values: Any, what: str) -> Mapping[str, Any]:
     if values is None:
         return {}
-    if not isinstance(values, Mapping):
+    if type(values) is not dict and not isinstance(values, Mapping):  # the second test is slow
         raise InputError(f"{what} must be a dict from names to values, not {type(values).__name__}.")
     return values
 
@@ -75,6 +77,15 @@ def per_cell(values: Values, names: Iterable[str], cells: int) -> list[Floats]:
             raise InputError(f"{name} has shape {array.shape}. Give one number, or one for each of the {cells} cells.")
         arrays.append(array)
     return arrays
+
+
+def of_one_cell(values: Values, names: Iterable[str]) -> list[float]:
+    """`per_cell` for a single cell, as plain numbers."""
+    numbers = []
+    for name in names:
+        value = values[name]
+        numbers.append(value if isinstance(value, float) else per_cell(values, (name,), 1)[0].item())
+    return numbers
 
 
 def count_cells(*mappings: Values) -> int:
@@ -93,6 +104,11 @@ def parameter_block(arrays: list[Floats], first: int, last: int) -> tuple[int, i
     for k, array in enumerate(arrays):
         block[k * cells : (k + 1) * cells] = array[first:last] if array.ndim else array
     return _thread.address, 1, cells
+
+
+def address_of(array: Any) -> int:
+    """For a writable, contiguous array. `array.ctypes.data` takes four times as long."""
+    return ctypes.addressof(_NO_BYTES.from_buffer(array))
 
 
 def is_direct(array: npt.NDArray[Any]) -> bool:

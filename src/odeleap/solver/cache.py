@@ -1,5 +1,6 @@
 """Compiled kernels, kept in memory and on disk. The disk is only ever a shortcut: any fault there means compiling."""
 
+import ctypes
 import hashlib
 import json
 import os
@@ -7,7 +8,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -23,7 +24,6 @@ from odeleap.storage import replacing
 
 _MOST_FILES = 4000
 _DIGEST_BYTES = 32
-_thread = threading.local()
 
 
 class Recipe(Protocol):
@@ -38,16 +38,41 @@ class Recipe(Protocol):
     def trace(self, equations: Any) -> Program: ...
 
 
+class _Scratch(threading.local):
+    """The memory that all kernels share on one thread. `pointer` follows it when it grows."""
+
+    def __init__(self) -> None:
+        self.pointer, self._memory = ctypes.c_void_p(), np.empty(0, np.uint8)
+
+    def reserve(self, size: int) -> ctypes.c_void_p:
+        if len(self._memory) < size + ALIGNMENT:
+            memory = np.empty(size + ALIGNMENT, np.uint8)
+            self.pointer.value, self._memory = -(-memory.ctypes.data // ALIGNMENT) * ALIGNMENT, memory
+        return self.pointer
+
+
+_scratch = _Scratch()
+
+
 @dataclass(frozen=True)
 class Kernel:
     function: Callable[..., None]
     scratch_bytes: int
 
     def __call__(self, *arguments: float) -> None:
-        if getattr(_thread, "size", -1) < self.scratch_bytes:
-            _thread.size, _thread.memory = self.scratch_bytes, np.empty(self.scratch_bytes + ALIGNMENT, np.uint8)
-            _thread.address = -(-_thread.memory.ctypes.data // ALIGNMENT) * ALIGNMENT
-        self.function(*arguments, _thread.address)
+        self.function(*arguments, _scratch.reserve(self.scratch_bytes))
+
+    def bind(self, *arguments: ctypes.c_int32 | ctypes.c_double | ctypes.c_void_p) -> Callable[[], None]:
+        """Return a call, for this thread only, that passes whatever the arguments then hold.
+
+        Their types are checked here, once, and the call goes round the conversions of ctypes.
+        """
+        typed: Any = self.function
+        arguments = (*arguments, _scratch.reserve(self.scratch_bytes))
+        if tuple(map(type, arguments)) != tuple(typed.argtypes):
+            raise TypeError(f"the kernel takes {typed.argtypes}, not {arguments}")
+        untyped = ctypes.cast(typed, ctypes.CFUNCTYPE(None))  # which keeps the code alive too
+        return partial(untyped, *arguments)
 
 
 def lanes_of(recipe: Recipe) -> int:
@@ -109,8 +134,8 @@ def _write(key: str, code: MachineCode) -> None:
     folder = cache_folder()
     with suppress(OSError, InputError):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(folder / f"{key}.kernel") as partial:
-            partial.write_bytes(_checksum(key, body) + body)
+        with replacing(folder / f"{key}.kernel") as unfinished:
+            unfinished.write_bytes(_checksum(key, body) + body)
         names = [name for name in os.listdir(folder) if name.endswith(".kernel")]
         if len(names) > _MOST_FILES:
             for path in sorted((folder / name for name in names), key=os.path.getmtime)[: _MOST_FILES // 2]:

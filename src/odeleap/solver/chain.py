@@ -1,14 +1,18 @@
 """Running a chain of kernels over a batch of cells."""
 
+import struct
 import threading
 from collections.abc import Callable, Sequence
+from ctypes import c_double, c_int32, c_void_p
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
+from odeleap.ir.values import DTYPES
 from odeleap.kernels.batch import DETAILS, UNFINISHED, Layout
 from odeleap.kernels.status import PENDING
-from odeleap.solver.arguments import Floats, Statuses, parameter_block
+from odeleap.solver.arguments import Floats, Statuses, address_of, parameter_block
 from odeleap.solver.cache import Kernel, Recipe
 from odeleap.solver.model import Model
 from odeleap.solver.threads import Pacer
@@ -26,35 +30,75 @@ class Chain:
     """A link is compiled only when a cell first reaches it."""
 
     def __init__(self, model: Model, layout: Layout, links: Sequence[Link]) -> None:
-        self.layout, self._model, self._links = layout, model, links
-        self._kernels: list[Kernel | None] = [None] * len(links)
-        self._weights = [() if link.weights is None else (link.weights.ctypes.data,) for link in links]
-        self._pacer, self._thread = Pacer(), threading.local()
-
-    @property
-    def details(self) -> Floats:
-        """What the last kernel that this thread ran had to tell."""
-        return self._thread.notes[DETAILS:]
+        self.layout, self._pacer = layout, Pacer()
+        kernels = [cache(partial(model.kernel, link.recipe)) for link in links]
+        self.thread = _PerThread(partial(_Calls, links, kernels), layout, len(model.states))
 
     def run(self, states: Floats, parameters: list[Floats], t: float, dt: float, status: Statuses) -> int:
         """Advance contiguous states in place. Return how many cells failed."""
         status.fill(PENDING)
-        states_at, row_bytes, status_at = states.ctypes.data, states.shape[1] * states.itemsize, status.ctypes.data
+        states_at, row_bytes, status_at = address_of(states), states.shape[1] * states.itemsize, address_of(status)
 
         def work(first: int, last: int) -> int:
-            thread = self._thread
-            if not hasattr(thread, "notes"):
-                thread.notes = np.zeros(DETAILS + max(link.details for link in self._links))
-                thread.notes_at = thread.notes.ctypes.data
-            block = parameter_block(parameters, first, last)
-            arguments = (last - first, states_at + first * row_bytes, *block, t, dt, status_at + first, thread.notes_at)
-            for k, link in enumerate(self._links):
-                kernel = self._kernels[k] = self._kernels[k] or self._model.kernel(link.recipe)
-                kernel(*arguments, *self._weights[k])
-                if not thread.notes[UNFINISHED]:
-                    return 0
-                if link.on_details:
-                    link.on_details(self.details)
-            return int(thread.notes[UNFINISHED])
+            calls, block = self.thread.chunks, parameter_block(parameters, first, last)
+            calls.aim(last - first, states_at + first * row_bytes, block, status_at + first)
+            return calls.run(t, dt)
 
         return self._pacer.run(work, len(states))
+
+
+class _Calls:
+    """One thread's calls of the kernels. The arguments stay converted, as that takes longer than a small step."""
+
+    def __init__(self, links: Sequence[Link], kernels: Sequence[Callable[[], Kernel]]) -> None:
+        self._links, self._kernels = links, kernels
+        self._bound: list[Callable[[], None]] = []
+        notes = np.zeros(DETAILS + max(link.details for link in links))
+        self._notes, self._notes_at, self.details = notes.data, c_void_p(address_of(notes)), notes[DETAILS:]
+        self._cells, self._states, self._status = c_int32(), c_void_p(), c_void_p()
+        self._block, self._t, self._dt = (c_void_p(), c_int32(), c_int32()), c_double(), c_double()
+
+    def aim(self, cells: int, states_at: int, block: tuple[int, int, int], status_at: int) -> None:
+        self._cells.value, self._states.value, self._status.value = cells, states_at, status_at
+        self._block[0].value, self._block[1].value, self._block[2].value = block
+
+    def run(self, t: float, dt: float) -> int:
+        """Return how many cells failed."""
+        self._t.value, self._dt.value = t, dt
+        for k, link in enumerate(self._links):
+            if k == len(self._bound):
+                self._bound.append(self._bind(self._kernels[k](), link.weights))
+            self._bound[k]()
+            if not self._notes[UNFINISHED]:
+                return 0
+            if link.on_details:
+                link.on_details(self.details)
+        return int(self._notes[UNFINISHED])
+
+    def _bind(self, kernel: Kernel, weights: Floats | None) -> Callable[[], None]:
+        shared = (self._cells, self._states, *self._block, self._t, self._dt, self._status, self._notes_at)
+        return kernel.bind(*shared, *(() if weights is None else (c_void_p(weights.ctypes.data),)))
+
+
+class OneCell:
+    """Steps a copy of one cell, since copying a row costs less than finding its address."""
+
+    def __init__(self, calls: _Calls, layout: Layout, columns: int) -> None:
+        self.status, self.details = np.empty(1, np.int8), calls.details
+        self._calls, self._state = calls, np.empty((1, columns), DTYPES[layout.states])
+        parameters = np.empty(len(layout.varied))
+        self._set_parameters = partial(struct.Struct(f"{len(parameters)}d").pack_into, parameters.data, 0)
+        calls.aim(1, address_of(self._state), (address_of(parameters), 0, 1), address_of(self.status))
+
+    def run(self, state: Floats, parameters: list[float], t: float, dt: float) -> tuple[Floats, int]:
+        """Return the new state, and 1 if the cell failed. `status` and `details` then say how."""
+        self._state[...] = state
+        self.status[0] = PENDING
+        self._set_parameters(*parameters)
+        failures = self._calls.run(t, dt)
+        return self._state.copy(), failures
+
+
+class _PerThread(threading.local):
+    def __init__(self, new_calls: Callable[[], _Calls], layout: Layout, columns: int) -> None:
+        self.chunks, self.one_cell = new_calls(), OneCell(new_calls(), layout, columns)

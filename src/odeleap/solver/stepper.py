@@ -19,6 +19,7 @@ from odeleap.solver.arguments import (
     as_number,
     as_states,
     is_direct,
+    of_one_cell,
     per_cell,
     require_output,
 )
@@ -61,22 +62,27 @@ class Stepper(ABC):
         dt, t, parameters = as_number(dt, "dt", lowest=0), as_number(t, "t"), as_mapping(parameters, "parameters")
         key = (given.dtype, *parameters)
         chain = self._chains.get(key) or self._new_chain(key)
-        arrays = per_cell(parameters, chain.layout.varied, len(given))
         if out is not None:
             require_output(out, "out", given.shape, given.dtype)
-            arrays = [array.copy() if np.may_share_memory(array, out) else array for array in arrays]
         if status is not None:
             require_output(status, "status", (len(given),), np.int8)
 
-        result = out if out is not None and is_direct(out) else np.empty(given.shape, given.dtype)
-        if result is not given:
-            np.copyto(result, given)
-        outcomes = status if status is not None and is_direct(status) else np.empty(len(given), np.int8)
-        failures = chain.run(result, arrays, t, dt, outcomes)
+        values: list[Any]
+        if len(given) == 1:
+            values, one_cell = of_one_cell(parameters, chain.layout.varied), chain.thread.one_cell
+            result, failures = one_cell.run(given, values, t, dt)
+            outcomes = one_cell.status
+        else:
+            values = _apart_from(out, per_cell(parameters, chain.layout.varied, len(given)))
+            result = out if out is not None and is_direct(out) else np.empty(given.shape, given.dtype)
+            if result is not given:
+                np.copyto(result, given)
+            outcomes = status if status is not None and is_direct(status) else np.empty(len(given), np.int8)
+            failures = chain.run(result, values, t, dt, outcomes)
         if out is not None and out is not result:
             np.copyto(out, result)
         if status is None and failures:
-            raise self._failure(chain, result, arrays, t, dt, outcomes)
+            raise self._failure(chain, result, values, t, dt, outcomes)
         if status is not None and status is not outcomes:
             np.copyto(status, outcomes)
         return result if out is None else out
@@ -112,17 +118,17 @@ class Stepper(ABC):
         return chain
 
     def _failure(
-        self, chain: Chain, states: Floats, arrays: list[Floats], t: float, dt: float, outcomes: Statuses
+        self, chain: Chain, states: Floats, values: list[Any], t: float, dt: float, outcomes: Statuses
     ) -> SolverError:
         """Run the first failed cell again, alone, to learn where it stopped."""
-        failed = np.flatnonzero(outcomes > Status.LEAPED)
+        failed, one_cell = np.flatnonzero(outcomes > Status.LEAPED), chain.thread.one_cell
         cell = failed[0]
-        own = [array[cell] if array.ndim else array for array in arrays]
-        chain.run(states[[cell]], own, t, dt, np.empty(1, np.int8))
-        stopped, reached = chain.details[0], states[[cell]].astype(np.float64)
+        own = [float(value[cell] if np.ndim(value) else value) for value in values]
+        one_cell.run(states[[cell]], own, t, dt)
+        stopped, reached = one_cell.details[0], states[[cell]].astype(np.float64)
         size = len(self.model.equations.states)
         if np.isfinite(reached).all():
-            reached[0, :size] = chain.details[1 : 1 + size]
+            reached[0, :size] = one_cell.details[1 : 1 + size]
         parameters = dict(zip(chain.layout.varied, own, strict=True))
         culprit = _culprit(self.model, reached, parameters, stopped)
         others = f" So did {len(failed) - 1} more." if len(failed) > 1 else ""
@@ -132,7 +138,12 @@ class Stepper(ABC):
         )
 
 
-def _culprit(model: Model, row: Floats, parameters: dict[str, Floats], t: float) -> str:
+def _apart_from(out: Floats | None, arrays: list[Floats]) -> list[Floats]:
+    """Copy those that writing the results could change."""
+    return [array.copy() if out is not None and np.may_share_memory(array, out) else array for array in arrays]
+
+
+def _culprit(model: Model, row: Floats, parameters: dict[str, float], t: float) -> str:
     for name, value in parameters.items():
         if np.isnan(value):
             return f"the parameter {name!r} is NaN"
