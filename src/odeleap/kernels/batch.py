@@ -17,6 +17,7 @@ from odeleap.ir.tracing import (
     repeat,
     scalar_argument,
     scratch,
+    when,
     write_rows,
 )
 from odeleap.ir.values import (
@@ -24,6 +25,7 @@ from odeleap.ir.values import (
     Kind,
     Type,
     Value,
+    any_lane,
     constant,
     convert,
     equal,
@@ -85,16 +87,41 @@ class Batch:
     def groups(self) -> Iterator[Group]:
         queue, cursor = scratch(1, INDEX, per_lane=True), Variable(0, INDEX)
         with repeat():
-            filled = Variable(0, INDEX)
+            rows, filled = Variable(lane_numbers() + cursor.value), Variable(lane_count())
+            all_wait, _ = self._look_ahead(cursor.value)
+            with when(all_wait):
+                cursor.value += lane_count()
+            with when(~all_wait):
+                filled.value = self._fill(queue, cursor)
+                leave_if(equal(filled.value, 0))
+                # Spare lanes repeat the last cell, so they never run longer than the others.
+                rows.value = queue[minimum(lane_numbers(), filled.value - 1)]
+            yield Group(rows.value, filled.value)
+        self.notes[UNFINISHED] = convert(self._unfinished.value, "f64")
+
+    def _look_ahead(self, first: Value) -> tuple[Value, Value]:
+        """Whether a group's worth of cells all wait, as is usual in a first link, or none, as in later ones."""
+        all_wait, none_waits = (Variable(0, Type("bool", varying=False)) for _ in range(2))
+        with when(first + lane_count() <= self.cells):
+            waits = equal(convert(self._status[lane_numbers() + first], "i32"), PENDING)
+            all_wait.value, none_waits.value = ~any_lane(~waits), ~any_lane(waits)
+        return all_wait.value, none_waits.value
+
+    def _fill(self, queue: Array, cursor: Variable) -> Value:
+        """Queue the next waiting cells, and return how many."""
+        filled = Variable(0, INDEX)
+        with repeat():
+            leave_if((cursor.value >= self.cells) | equal(filled.value, lane_count()))
+            stop = minimum(cursor.value + lane_count(), self.cells)
+            _, none_waits = self._look_ahead(cursor.value)
+            with when(none_waits):
+                cursor.value = stop
             with repeat():
-                leave_if((cursor.value >= self.cells) | equal(filled.value, lane_count()))
+                leave_if((cursor.value >= stop) | equal(filled.value, lane_count()))
                 queue[filled.value] = cursor.value
                 filled.value += _count(equal(self._status[cursor.value], PENDING))
                 cursor.value += 1
-            leave_if(equal(filled.value, 0))
-            # Spare lanes repeat the last cell, so they never run longer than the others.
-            yield Group(queue[minimum(lane_numbers(), filled.value - 1)], filled.value)
-        self.notes[UNFINISHED] = convert(self._unfinished.value, "f64")
+        return filled.value
 
     def read_states(self, group: Group) -> Array:
         return read_rows(self._states, group.rows, self._columns)
@@ -104,10 +131,16 @@ class Batch:
         outcome = convert(outcome, "i32")
         succeeded = equal(outcome, Status.SOLVED) | equal(outcome, Status.LEAPED)
         write_rows(self._states, select(succeeded, group.rows, -1), columns)
-        misses = _count(~succeeded)
-        for lane in loop(0, group.size):
-            self._status[lane_of(group.rows, lane)] = convert(lane_of(outcome, lane), "i8")
-            self._unfinished.value += lane_of(misses, lane)
+        first, shared = (lane_of(one, constant(0, INDEX)) for one in (group.rows, outcome))
+        is_mixed = any_lane(~(succeeded & equal(outcome, shared) & equal(group.rows, lane_numbers() + first)))
+        with when(~is_mixed):
+            for row in loop(first, first + lane_count()):
+                self._status[row] = convert(shared, "i8")
+        with when(is_mixed):
+            misses = _count(~succeeded)
+            for lane in loop(0, group.size):
+                self._status[lane_of(group.rows, lane)] = convert(lane_of(outcome, lane), "i8")
+                self._unfinished.value += lane_of(misses, lane)
 
 
 def _count(condition: Value) -> Value:
