@@ -15,6 +15,7 @@ from odeleap.kernels.tableaus import METHODS, RungeKutta
 
 _RUNNING = -2
 _STEPS_BETWEEN_CHECKS = 32  # a power of two
+_FIRST_STEP_SHARE = 0.4  # of the longest stable step
 _MOST_EXPLICIT_STEPS = 20_000  # where a stiff method waits behind
 _FLOAT32_STATES = (1e-12, 1e15)  # the sizes of a cell's largest state whose products float32 can hold
 
@@ -81,7 +82,7 @@ class Integration:
             self.retire(self.t.value >= end, Status.SOLVED)
             self.retire(~(proposal.value > span * (1e-20 if span.type.kind == "f32" else 1e-40)), Status.STEP_TOO_SMALL)
             with when(equal(turn.value & (_STEPS_BETWEEN_CHECKS - 1), 0)):
-                self._retire_slow_lanes(turn.value)
+                self._check_pace(turn.value, proposal)
             running, t = self._running, self.t.value
             leave_if(~any_lane(running))
 
@@ -128,7 +129,8 @@ class Integration:
             with when(any_lane(self._running & self._events.turned(self.t.value, self._y))):
                 self.retire(self._events.settle(self.t.value, self._y, self._running), Status.ENDLESS_EVENTS)
 
-    def _retire_slow_lanes(self, turn: Value) -> None:
+    def _check_pace(self, turn: Value, proposal: Variable) -> None:
+        """Retire the lanes that this method would take too long over, and shorten a hopeless first step."""
         dynamics, settings, tableau = self._dynamics, self._settings, self._tableau
         most_steps = settings.max_steps
         if not settings.is_last:
@@ -140,6 +142,9 @@ class Integration:
                 most_steps = min(most_steps, _MOST_EXPLICIT_STEPS)
                 # A stiff method needs about this many steps' worth of work for a call.
                 stiffest = 1.5 * settings.rtol**-0.25 * tableau.stability
+                # A longer one is mostly refused, and where it is not, its error estimate is too low.
+                longest_first = tableau.stability * _FIRST_STEP_SHARE / fastest
+                proposal.value = select(equal(turn, 0), minimum(longest_first, proposal.value), proposal.value)
             else:
                 stiffest = 1 / float(limits(self._end).eps)  # past this, rounding loses 1 / h beside the Jacobian
             self.retire(fastest * (self._end - self.t.value) > stiffest, PENDING)
