@@ -7,7 +7,7 @@ import numpy as np
 
 from odeleap.backends import llvm_lanes
 from odeleap.backends.llvm_lanes import SCALARS
-from odeleap.ir.program import Block, Buffer, Function, Program, Statement
+from odeleap.ir.program import Block, Buffer, Function, Program, Statement, statements_of
 from odeleap.ir.values import BITS, Kind, Type, Value
 
 # The instruction for reals, and the one for integers and truth values.
@@ -46,6 +46,14 @@ def _literal(number: float, kind: Kind) -> str:
         return "0x" + struct.pack(">d", np.float32(number) if kind == "f32" else number).hex()
 
 
+def _read_by_lane(function: Function) -> list[Value]:
+    """These go to memory once. LLVM would store them again for each lane that a loop reads."""
+    blocks = [function.body, *(statement.body for statement in statements_of(function.body))]
+    values = [item for block in blocks for item in block if isinstance(item, Value)]
+    read = {value.operands[0] for value in values if value.op == "lane" and not value.operands[1].is_constant()}
+    return [value for value in values if value in read and value.type.kind != "bool"]
+
+
 class _Printer:
     def __init__(self, program: Program, lanes: int, register_bits: int, x86: bool) -> None:
         self._program, self._lanes, self._register_bits, self._x86 = program, lanes, register_bits, x86
@@ -54,6 +62,7 @@ class _Printer:
         self._lines: list[str] = []
         self._names: dict[Value, str] = {}
         self._captures: dict[Value, Value] = {}
+        self._lane_memory: dict[Value, str] = {}
         self._numbers = count()
         self._exits: list[str] = []
 
@@ -77,6 +86,7 @@ class _Printer:
         signature = ", ".join([*parameters, "ptr noalias %scratch"])
         self._lines.append(f"define {linkage}void @{function.name}({signature}) #0 {{")
         self._lines += [f"%{b.name} = alloca [{b.size} x {self._type(b.element)}]" for b in function.locals]
+        self._lane_memory = {value: self._emit(f"alloca {self._type(value.type)}") for value in _read_by_lane(function)}
         self._block(function.body)
         self._lines.append("ret void\n}")
 
@@ -86,6 +96,8 @@ class _Printer:
                 self._statement(item)
             else:
                 self._names[item] = self._value(item)
+                if item in self._lane_memory:
+                    self._lines.append(f"store {self._typed(item)}, ptr {self._lane_memory[item]}")
 
     def _statement(self, statement: Statement) -> None:
         operands = [self._typed(operand) for operand in statement.operands]
@@ -143,6 +155,9 @@ class _Printer:
             case "any":
                 bits = self._emit(f"bitcast {operands[0]} to i{self._lanes}")
                 return self._emit(f"icmp ne i{self._lanes} {bits}, 0")
+            case "lane" if value.operands[0] in self._lane_memory:
+                address = self._emit(f"getelementptr {type}, ptr {self._lane_memory[value.operands[0]]}, {operands[1]}")
+                return self._emit(f"load {type}, ptr {address}")
             case "lane":
                 return self._emit(f"extractelement {', '.join(operands)}")
             case "lanes":
