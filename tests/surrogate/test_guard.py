@@ -8,6 +8,7 @@ import pytest
 from trained import DT, STEPS, draw_cells, error_measure, scipy_step
 
 from odeleap import SolverError, Status, Surrogate
+from odeleap.kernels.batch import Layout
 
 
 def with_network(surrogate, **changes):
@@ -103,6 +104,16 @@ def test_a_network_that_gives_nan_is_doubted(enzyme_surrogate):
     broken = with_network(enzyme_surrogate, weights=enzyme_surrogate.network.weights * np.float32("nan"))
     np.testing.assert_array_equal(broken.step(CELL, DT, INSIDE), broken.fallback.step(CELL, DT, INSIDE))
     assert "unlike the training" in next(iter(broken.why_solved()))
+
+
+def test_a_network_that_takes_no_step_is_not_run_and_its_cells_are_counted(enzyme_surrogate):
+    idle, layout = with_network(enzyme_surrogate, threshold=-math.inf), Layout(("k", "light"), "f64")
+    states, parameters = draw_cells(70, np.random.default_rng(0))
+    assert idle.links(layout) == idle.fallback.links(layout)
+    np.testing.assert_array_equal(idle.step(states, DT, parameters), idle.fallback.step(states, DT, parameters))
+    idle.step(states, 0, parameters)
+    idle.simulate([0, DT, 2 * DT])
+    assert list(idle.why_solved().values()) == [72]
 
 
 def test_a_nan_fails_alone(enzyme_surrogate):

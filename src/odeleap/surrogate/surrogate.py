@@ -1,16 +1,18 @@
 """The guarded stepper: the network where it can be trusted, and the solver everywhere else."""
 
+import math
 import threading
 from collections import Counter
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import numpy.typing as npt
 
 from odeleap.kernels.batch import Layout
-from odeleap.kernels.leaping import LeapKernel
+from odeleap.kernels.leaping import DOUBTED, LeapKernel
 from odeleap.sampling.job import Job
-from odeleap.solver.arguments import Floats
+from odeleap.solver.arguments import Floats, Statuses, Values
 from odeleap.solver.chain import Link
 from odeleap.solver.model import Model
 from odeleap.solver.solver import Solver
@@ -35,11 +37,28 @@ class Surrogate(Stepper):
         return f"<Surrogate of {self.model.name}: dt {self.dt:g}, tolerance {self.tolerance:g}>"
 
     def links(self, layout: Layout) -> list[Link]:
+        if self._never_leaps:
+            return self.fallback.links(layout)
         weights = self.network.kernel_weights()
         kernel = LeapKernel(layout, self.dt, self.network.encoding, self.network.critic, weights.dtype == np.int32)
         reasons = kernel.reasons
         leap = Link(kernel, len(reasons), weights, partial(self._tally, reasons))
         return [leap, *self.fallback.links(layout)]
+
+    def step(
+        self,
+        states: npt.ArrayLike,
+        dt: float,
+        parameters: Values | None = None,
+        t: float = 0.0,
+        out: Floats | None = None,
+        status: Statuses | None = None,
+    ) -> Floats:
+        after = super().step(states, dt, parameters, t, out, status)
+        if self._never_leaps and len(after) and float(dt) > 0:  # no kernel of the network's ran to count them
+            with _tally_lock:
+                self._reasons[DOUBTED] += len(after)
+        return after
 
     def why_solved(self, reset: bool = False) -> dict[str, int]:
         """For each reason, how many cell steps it has sent to the solver so far; the commonest first."""
@@ -68,6 +87,10 @@ class Surrogate(Stepper):
             return cls(job, network, Solver(model, data["fallback_rtol"]), dict(data["record"]))
 
         return container.load(path, "surrogate", build)
+
+    @property
+    def _never_leaps(self) -> bool:
+        return self.network.threshold == -math.inf
 
     def _tally(self, reasons: list[str], counts: Floats) -> None:
         with _tally_lock:
