@@ -13,7 +13,7 @@ from odeleap.solver.cache import Kernel
 LANES = ALIGNMENT // 4
 
 
-def on_rows(function, dtype):
+def on_rows(function, dtype, real=None):
     """`function(row, weights)` returns a list of values. Return that as a function of (rows, weights) arrays."""
     kind = KINDS[np.dtype(dtype)]
 
@@ -29,7 +29,7 @@ def on_rows(function, dtype):
                 tr.write_rows(target, lanes, column_array(results, kind))
                 widths.append(len(results))
 
-        code = compile_program(tr.trace(body, kind), ALIGNMENT // padded.itemsize, host())
+        code = compile_program(tr.trace(body, real or kind), ALIGNMENT // padded.itemsize, host())
         out = np.empty((len(padded), *widths), dtype)
         Kernel(load(code), code.scratch_bytes)(padded.ctypes.data, weights.ctypes.data, out.ctypes.data)
         return out[: len(rows)]

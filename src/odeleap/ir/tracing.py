@@ -92,7 +92,7 @@ class Array:
         return type(self)(self.buffer, self._offset, self._stride * stride)
 
     def recast(self) -> Array:
-        """For reading reals that are kept among integers."""
+        """For reading reals that are kept among integers, or the reverse."""
         return _Recast(self.buffer, self._offset, self._stride)
 
 

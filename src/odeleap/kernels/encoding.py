@@ -14,6 +14,11 @@ ROOT_OFFSET = 0.03  # keeps the root's slope finite at zero
 _SMALLEST_NORMAL = 2.0**-126
 
 
+def coarse_unit(size: float) -> float:
+    """A unit in which float32 holds the square of this size. For ordinary sizes it is 1, and costs nothing."""
+    return 2.0 ** (40 * round(math.log2(size) / 40)) if 1e-300 < size < 1e290 else 1.0
+
+
 @dataclass(frozen=True)
 class Feature:
     """One input of the network: (transform(value / scale) - centre) / spread.
@@ -27,10 +32,14 @@ class Feature:
     centre: float = 0.0
     spread: float = 1.0
 
+    @property
+    def unit(self) -> float:
+        return coarse_unit(self.scale)
+
     def encode(self, value: Value) -> Value:
         x = convert(value * (1 / self.scale), "f32")
         if self.transform != "linear":
-            x = sqrt(maximum(x, 0) + ROOT_OFFSET) if self.transform == "root" else log(x)
+            x = sqrt(maximum(x + ROOT_OFFSET, ROOT_OFFSET)) if self.transform == "root" else log(x)
         return x * (1 / self.spread) - self.centre / self.spread
 
     def interval(self, low: float, high: float) -> tuple[float, float]:
@@ -44,9 +53,12 @@ class Feature:
         return (ends[0] - room - self.centre) / self.spread, (ends[1] + room - self.centre) / self.spread
 
     def decode(self, x: Value) -> Value:
-        """Return a state over its scale."""
-        x = x * self.spread + self.centre
-        return maximum(ROOT_OFFSET, maximum(0, x) * x) - ROOT_OFFSET if self.transform == "root" else x
+        """Return a state over its `unit`."""
+        size, zero = self.scale / self.unit, math.sqrt(ROOT_OFFSET)
+        if self.transform != "root":
+            return x * (self.spread * size) + self.centre * size
+        above = maximum(0, x * (self.spread * math.sqrt(size)) + (self.centre - zero) * math.sqrt(size))
+        return above * (above + 2 * zero * math.sqrt(size))  # a difference of squares that is exact at zero
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Critic:
 
     def score(self, arithmetic: Arithmetic, second: Array) -> Value:
         score = Variable(to_real(second[self.units]))
-        for unit, (total,) in arithmetic.products(self.first, 0):
+        for unit, total in arithmetic.products(self.first, 0):
             score.value += abs(total) * second[unit]
         return score.value
 

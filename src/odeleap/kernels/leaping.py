@@ -1,6 +1,5 @@
 """The kernel that advances cells with the network, and leaves to the solver each one that fails a check."""
 
-import math
 from dataclasses import dataclass
 
 from odeleap.ir.program import Program
@@ -13,7 +12,7 @@ from odeleap.kernels.lowering import Scope
 from odeleap.kernels.lstm import VECTORS
 from odeleap.kernels.network import Arithmetic, forward_with
 from odeleap.kernels.projection import conserve
-from odeleap.kernels.rounded import RoundedArithmetic, RoundedLayout
+from odeleap.kernels.rounded import arithmetic_for
 from odeleap.kernels.status import PENDING, Status
 from odeleap.model.equations import Equations
 from odeleap.model.formulas import TIME
@@ -84,13 +83,18 @@ class LeapKernel:
         done = Variable(0.0, leaps.type)
         with repeat():
             t = batch.t + done.value * self.dt
-            values = {name: columns[i] for i, name in enumerate(equations.columns)} | {TIME.name: to_real(t)}
+            values = _by_name(equations, columns) | {TIME.name: to_real(t)}
             names = (bounds.weights[0][0] for bounds in self.encoding.ranges)
             values |= {name: defaults[name] for name in names if name not in values}
             activations = self._check_and_encode(values, t, verdict)
-            verdict.require(DOUBTED, reals[_THRESHOLD] > -math.inf)  # else no score could pass
             leave_if(~any_lane(verdict.passed))
-            self._leap(equations, parameters, columns, t, self._arithmetic(weights, activations), reals, verdict)
+            states = _by_name(equations, columns)
+            for total in self.encoding.totals:
+                verdict.require(_outside(total), within(total, states))
+            leave_if(~any_lane(verdict.passed))
+            matrices = weights.shifted(_SCORE_WEIGHTS + self.critic.units + 1)
+            arithmetic = arithmetic_for(self.critic.shape, self.critic.layers, matrices, activations)
+            self._leap(equations, parameters, columns, t, arithmetic, reals, verdict)
             done.value += 1
             leave_if(done.value >= leaps)
         batch.finish(group, select(verdict.passed, Status.LEAPED, PENDING), columns)
@@ -102,20 +106,17 @@ class LeapKernel:
 
     def _check_and_encode(self, values: dict[str, Value], t: Value, verdict: Verdict) -> Array:
         activations = scratch(self.critic.shape.activations)
+        unchecked = {bounds.weights[0][0]: bounds for bounds in self.encoding.ranges}
         for k, feature in enumerate(self.encoding.features):
             activations[k] = feature.encode(values[feature.name])
+            if bounds := unchecked.pop(feature.name, None):  # now, while the value is in a register
+                verdict.require(_outside(bounds), within(bounds, values))
             if feature.name == TIME.name:
                 step = floor(t / self.dt + 0.5)
                 verdict.require(OFF_THE_GRID, (step >= 0) & (abs(t / self.dt - step) <= (step + 1) * ROUNDING))
-        for bounds in (*self.encoding.ranges, *self.encoding.totals):
+        for bounds in unchecked.values():
             verdict.require(_outside(bounds), within(bounds, values))
         return activations
-
-    def _arithmetic(self, weights: Array, activations: Array) -> Arithmetic:
-        matrices = weights.shifted(_SCORE_WEIGHTS + self.critic.units + 1)
-        if not self.rounded:
-            return Arithmetic(matrices, activations)
-        return RoundedArithmetic(RoundedLayout(self.critic.shape, self.critic.layers), matrices, activations)
 
     def _leap(
         self,
@@ -131,19 +132,24 @@ class LeapKernel:
         outputs = forward_with(arithmetic, self.critic.shape)
         score = self.critic.score(arithmetic, reals.shifted(_SCORE_WEIGHTS))
         verdict.require(DOUBTED, score < reals[_THRESHOLD])  # NaN fails too
-        shares = {
+        predicted = {
             feature.name: feature.decode(activations[k] + outputs[k] * reach)
             for k, (feature, reach) in enumerate(zip(encoding.predicted, encoding.reach, strict=True))
         }
-        before = {name: columns[i] for i, name in enumerate(equations.columns)}
-        after, conserved = conserve(encoding, before, shares)
-        verdict.require(DOUBTED, conserved)
+        before = _by_name(equations, columns)
+
+        def store(name: str, value: Value) -> None:
+            columns[equations.columns.index(name)] = value
+
+        verdict.require(DOUBTED, conserve(encoding, before, predicted, store))
         if equations.events:
             margin = 1e-3 * self.dt  # float32 blurs which step an event at its very edge belongs to
-            ends = [(t - margin, before), (t + (self.dt + margin), before | after)]
+            ends = [(t - margin, before), (t + (self.dt + margin), _by_name(equations, columns))]
             verdict.require(EVENT, no_event_between(equations, parameters, ends))
-        for name, value in after.items():
-            columns[equations.columns.index(name)] = value
+
+
+def _by_name(equations: Equations, columns: Array) -> dict[str, Value]:
+    return {name: columns[i] for i, name in enumerate(equations.columns)}
 
 
 def _untrained(name: str) -> str:

@@ -8,11 +8,11 @@ from odeleap.ir.tracing import Array, Variable, loop
 from odeleap.ir.values import Operand, Value, dot_pairs
 from odeleap.kernels.elementary import clamp, polynomial
 
-Rows: TypeAlias = Iterator[tuple[Operand, list[Value]]]  # a place within a band of rows, and the sum of each band there
+Rows: TypeAlias = Iterator[tuple[Operand, Value]]  # the number of each row, and its sum
 
 VECTORS = 2  # each weight that is loaded serves two vectors of cells
 _ROWS_AT_ONCE = 6  # 12 running sums fill the multiply-add pipes, and fit the 16 registers of AVX2
-_COLUMNS_AT_ONCE = 4
+_COLUMNS_AT_ONCE = 2
 
 # Minimax fits of tanh: within 5e-5 everywhere, and within 3e-6 between -1 and 1.
 _SATURATED = 5.0
@@ -21,17 +21,22 @@ _DENOMINATOR = (1.0, 0.43450373106094153, 0.01263908451793632)
 _NEAR_ZERO = (0.9999684548987011, -0.3326579858733403, 0.12921958865927874, -0.04329815859777266, 0.008365008452906567)
 
 
-def tanh(x: Value, inner: float = 1, outer: float = 1) -> Value:
-    """outer * tanh(inner * x). The factors go into the coefficients, and the highest below the line becomes 1."""
+def _scaled_tanh(x: Value, inner: float = 1) -> tuple[Value, float]:
+    """Return a value and a factor whose product is tanh(inner * x). A caller can often take the factor in for free.
+
+    The fit is x * (whole + (x**2 + rest) / (x**4 + ...)), which takes the fewest multiplications.
+    """
     x = clamp(x, -_SATURATED / inner, _SATURATED / inner)
     unit = _DENOMINATOR[-1] * inner**4
-    above = [c * outer * inner ** (2 * k + 1) / unit for k, c in enumerate(_NUMERATOR)]
+    above = [c * inner ** (2 * k + 1) / unit for k, c in enumerate(_NUMERATOR)]
     below = [c * inner ** (2 * k) / unit for k, c in enumerate(_DENOMINATOR)]
-    return x * polynomial(above, x * x) / polynomial(below, x * x)
+    rest, factor = (above[k] - above[2] * below[k] for k in range(2))
+    return x * ((x * x + rest / factor) / polynomial(below, x * x) + above[2] / factor), factor
 
 
-def sigmoid(x: Value) -> Value:
-    return tanh(x, inner=0.5, outer=0.5) + 0.5
+def _scaled_sigmoid(x: Value) -> tuple[Value, float]:
+    scaled, factor = _scaled_tanh(x, inner=0.5)
+    return scaled + 1 / factor, factor / 2
 
 
 @dataclass(frozen=True)
@@ -43,20 +48,27 @@ class Cell:
     output_gate: Value
     memory: Value
     squashed: Value  # tanh(memory)
-
-    @property
-    def output(self) -> Value:
-        return self.output_gate * self.squashed
+    output: Value
 
 
 def lstm_cell(input_: Value, candidate: Value, output: Value, past: tuple[Value, Value] | None = None) -> Cell:
     """Take the gates before their activation. `past` is the forget gate and the old memory; none is a zero state."""
-    input_, candidate = sigmoid(input_), tanh(candidate)
-    memory = input_ * candidate
+    (i, i_factor), (c, c_factor), (o, o_factor) = (
+        _scaled_sigmoid(input_),
+        _scaled_tanh(candidate),
+        _scaled_sigmoid(output),
+    )
+    product, factor = i * c, i_factor * c_factor
     if past is None:
-        return Cell(input_, candidate, sigmoid(output), memory, memory * polynomial(_NEAR_ZERO, memory * memory))
-    memory += sigmoid(past[0]) * past[1]
-    return Cell(input_, candidate, sigmoid(output), memory, tanh(memory))
+        series = [term * factor ** (2 * k + 1) * o_factor for k, term in enumerate(_NEAR_ZERO)]
+        memory, squashed = product * factor, polynomial(series, product * product)
+        result, squashed = o * product * squashed, product * squashed * (1 / o_factor)
+    else:
+        forget, forget_factor = _scaled_sigmoid(past[0])
+        memory = product * factor + forget * forget_factor * past[1]
+        squashed, factor = _scaled_tanh(memory)
+        result, squashed = o * (o_factor * factor) * squashed, squashed * factor
+    return Cell(i * i_factor, c * c_factor, o * o_factor, memory, squashed, result)
 
 
 @dataclass(frozen=True)
@@ -71,19 +83,19 @@ class Dense:
     def end(self) -> int:
         return self.offset + self.rows * (self.columns + 1)
 
-    def products(self, weights: Array, source: Array, bands: int = 1) -> Rows:
+    def products(self, weights: Array, source: Array) -> Rows:
         matrix, pitch = weights.shifted(self.offset), self.columns + 1
         bias = matrix.shifted(self.columns).strided(pitch)
-        return multiply(matrix, (self.rows, self.columns), (pitch, 1), source, bias.__getitem__, bands)
+        return multiply(matrix, (self.rows, self.columns), (pitch, 1), source, bias.__getitem__)
 
     def apply(self, weights: Array, source: Array, target: Array) -> None:
-        for row, (total,) in self.products(weights, source):
+        for row, total in self.products(weights, source):
             target[row] = total
 
     def add_transposed(self, weights: Array, source: Array, target: Array) -> None:
         """target += transpose(matrix) @ source, which carries a gradient back through the layer."""
         matrix, shape = weights.shifted(self.offset), (self.columns, self.rows)
-        for row, (total,) in multiply(matrix, shape, (1, self.columns + 1), source, target.__getitem__):
+        for row, total in multiply(matrix, shape, (1, self.columns + 1), source, target.__getitem__):
             target[row] = total
 
 
@@ -93,25 +105,20 @@ def multiply(
     strides: tuple[int, int],
     source: Array,
     start: Callable[[Operand], Operand],
-    bands: int = 1,
 ) -> Rows:
-    """Yield start(row) + matrix[row] @ source, while it is in a register. An integer is a pair of 16-bit numbers.
-
-    The rows are cut into equal bands, and the sums at the same place in each band come together.
-    """
-    band, element = shape[0] // bands, source.buffer.element
-    for top, height in _blocks(band, _ROWS_AT_ONCE // bands):
-        rows = [i + k * band for i in range(height) for k in range(bands)]
-        sums = [Variable(start(top + row), element) for row in rows]
+    """Yield start(row) + matrix[row] @ source, while it is in a register. An integer is a pair of 16-bit numbers."""
+    element = source.buffer.element
+    for top, height in _blocks(shape[0], _ROWS_AT_ONCE):
+        sums = [Variable(start(top + i), element) for i in range(height)]
         for left, width in _blocks(shape[1], _COLUMNS_AT_ONCE):
             corner = matrix.shifted(top * strides[0] + left * strides[1])
             for j in range(width):
                 x = source.shifted(left)[j]
-                for row, total in zip(rows, sums, strict=True):
-                    weight = corner[row * strides[0] + j * strides[1]]
+                for i, total in enumerate(sums):
+                    weight = corner[i * strides[0] + j * strides[1]]
                     total.value = total.value + x * weight if element.is_real else dot_pairs(total.value, x, weight)
-        for i in range(height):
-            yield top + i, [total.value for total in sums[i * bands : (i + 1) * bands]]
+        for i, total in enumerate(sums):
+            yield top + i, total.value
 
 
 def _blocks(size: int, block: int) -> Iterator[tuple[Operand, int]]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from odeleap.ir.tracing import Array
+from odeleap.ir.tracing import Array, loop
 from odeleap.kernels.lstm import Dense, Rows, lstm_cell
 
 GATES = 3  # input, candidate, output: a block of rows each
@@ -80,33 +80,39 @@ class Arithmetic:
     def prepare(self, start: int, size: int) -> None:
         """Hear that a stretch of the activations is complete."""
 
-    def products(self, matrix: Dense, source: int, bands: int = 1) -> Rows:
-        return matrix.products(self.weights, self.activations.shifted(source), bands)
+    def products(self, matrix: Dense, source: int) -> Rows:
+        return matrix.products(self.weights, self.activations.shifted(source))
 
 
 def forward(shape: Shape, weights: Array, activations: Array, for_training: bool = False) -> Array:
     """Fill in the activations from the inputs, and return the outputs.
 
-    For training, each gate's place gets the derivative of its unit's output with respect to it.
+    For training, each gate is replaced by the derivative of its unit's output with respect to it.
     """
     return forward_with(Arithmetic(weights, activations), shape, for_training)
 
 
 def forward_with(arithmetic: Arithmetic, shape: Shape, for_training: bool = False) -> Array:
     activations = arithmetic.activations
+
+    def apply(layer: Layer) -> Array:
+        # Only training needs the sums again. Otherwise all share one place, which spares the cache.
+        sums = activations.shifted((layer if for_training else shape.layers[0]).target)
+        for row, total in arithmetic.products(layer.matrix, layer.source):
+            sums[row] = total
+        return sums
+
     arithmetic.prepare(0, shape.inputs)
     for k, (layer, hidden) in enumerate(zip(shape.lstm_layers, shape.hidden_at, strict=True)):
-        for unit, gates in arithmetic.products(layer.matrix, layer.source, GATES):
-            cell = lstm_cell(gates[0], gates[1], gates[2])
+        gates = apply(layer)  # a loop of their own is quicker than one that also holds the product
+        for unit in loop(0, shape.hidden):
+            own = gates.shifted(unit).strided(shape.hidden)
+            cell = lstm_cell(own[0], own[1], own[2])
             activations[hidden + unit] = cell.output + (activations[layer.source + unit] if k else 0)
             if for_training:
-                own = activations.shifted(layer.target + unit).strided(shape.hidden)
                 through = cell.output_gate * (1 - cell.squashed * cell.squashed) * cell.input_gate
                 own[0] = through * cell.candidate * (1 - cell.input_gate)
                 own[1] = through * (1 - cell.candidate * cell.candidate)
                 own[2] = cell.output * (1 - cell.output_gate)
         arithmetic.prepare(hidden, shape.hidden)
-    outputs = activations.shifted(shape.head.target)
-    for row, (output,) in arithmetic.products(shape.head.matrix, shape.head.source):
-        outputs[row] = output
-    return outputs
+    return apply(shape.head)

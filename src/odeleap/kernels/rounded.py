@@ -61,14 +61,20 @@ class RoundedArithmetic(Arithmetic):
         if size % 2:
             pairs[size // 2] = self._integer(start + size - 1) & 0xFFFF
 
-    def products(self, matrix: Dense, source: int, bands: int = 1) -> Rows:
+    def products(self, matrix: Dense, source: int) -> Rows:
         pairs, offset = self._layout.pairs(source, matrix.columns), self._layout.offsets[matrix]
         words, pitch = self.weights.shifted(offset), len(pairs) + 2
         given = self._pairs.shifted(pairs.start)
-        for row, sums in multiply(words, (matrix.rows, len(pairs)), (pitch, 1), given, lambda _: 0, bands):
-            ends = self._reals.shifted(offset + row * pitch + len(pairs))
-            places = range(0, matrix.rows * pitch, matrix.rows // bands * pitch)
-            yield row, [convert(total, "f32") * ends[k] + ends[k + 1] for k, total in zip(places, sums, strict=True)]
+        ends = self._reals.shifted(offset + len(pairs))
+        for row, total in multiply(words, (matrix.rows, len(pairs)), (pitch, 1), given, lambda _: 0):
+            yield row, convert(total, "f32") * ends[row * pitch] + ends[row * pitch + 1]
 
     def _integer(self, k: Operand) -> Value:
         return bitcast(self.activations[k] * self._reals[2 * k] + self._reals[2 * k + 1])
+
+
+def arithmetic_for(shape: Shape, layers: tuple[Layer, ...], weights: Array, activations: Array) -> Arithmetic:
+    """Weights that are integers have been rounded."""
+    if weights.buffer.element.is_real:
+        return Arithmetic(weights, activations)
+    return RoundedArithmetic(RoundedLayout(shape, layers), weights, activations)
