@@ -3,6 +3,7 @@
 import argparse
 import json
 import sys
+import traceback
 from dataclasses import asdict, replace
 from importlib import import_module, metadata
 from pathlib import Path
@@ -31,15 +32,24 @@ def main() -> None:
     output.mkdir(parents=True, exist_ok=True)
     tables = [_setting(arguments.quick)]
     print(tables[0].markdown())
+    failed = []
     with on_cores(1):
-        for part in arguments.only:
+        for part in (part for part in arguments.only if part not in arguments.skip):
             started = perf_counter()
-            for table in import_module(f"benchmarks.parts.{part}").run(cases, effort):
-                print(table.markdown(), flush=True)
-                tables.append(table)
-            _write(tables, output)  # after each part, so that a stopped run keeps what it has
+            try:
+                for table in import_module(f"benchmarks.parts.{part}").run(cases, effort):
+                    print(table.markdown(), flush=True)
+                    tables.append(table)
+                    _write(tables, output)  # each time, so that a stopped run keeps what it has
+            except Exception as error:  # the other parts can still be measured
+                traceback.print_exc()
+                tables.append(Table(f"The part {part} failed", [], [repr(error)]))
+                _write(tables, output)
+                failed.append(part)
             print(f"{part} took {perf_counter() - started:.0f} s.\n", file=sys.stderr)
     print(f"The results are in {output}.", file=sys.stderr)
+    if failed:
+        sys.exit(f"error: these parts failed: {', '.join(failed)}")
 
 
 def _arguments() -> argparse.Namespace:
@@ -51,6 +61,7 @@ def _arguments() -> argparse.Namespace:
     add("--budget", type=float, metavar="SECONDS", help="for training each surrogate that is missing (default: 180)")
     add("--search", type=float, metavar="SECONDS", help="for tuning heyoka, and diffrax, on a case (default: 10)")
     add("--only", type=_parts, default=PARTS, metavar="PART,...", help=f"some of: {', '.join(PARTS)}")
+    add("--skip", type=_parts, default=[], metavar="PART,...", help="parts to leave out")
     add("--output", type=Path, default=Path("build/bench"), metavar="DIR", help="(default: %(default)s)")
     add("--quick", action="store_true", help="tiny sizes, to see that everything runs")
     return parser.parse_args()
@@ -74,7 +85,7 @@ def _write(tables: list[Table], folder: Path) -> None:
     (folder / "results.md").write_text("\n".join(table.markdown() for table in tables), encoding="utf-8")
     (folder / "results.json").write_text(json.dumps(strict_json([asdict(one) for one in tables]), indent=1))
     timed = list(dict.fromkeys(point for table in tables for point in table.points if point.seconds > 0))
-    if timed:
+    if timed and tables[-1].points:
         chart.draw(timed, folder / "error-against-time.png")
 
 

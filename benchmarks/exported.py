@@ -1,6 +1,7 @@
 """A stepper's C export, compiled and called from here."""
 
 import ctypes
+import os
 import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from odeleap.solver.arguments import Floats
 from odeleap.solver.stepper import Stepper
 
 COMPILER = shutil.which("cc")
-FLAGS = ("-O3", "-march=native")
+FLAGS = ("-O3", "-march=x86-64-v3" if os.environ.get("ODELEAP_AVX2") == "1" else "-march=native")
 
 
 def compiled_step(stepper: Stepper, varied: Sequence[str], folder: Path) -> Callable[..., int]:

@@ -1,6 +1,7 @@
 """Matched error: the fastest setting of each stepper that keeps the promise on a case's cells."""
 
 import math
+import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -19,6 +20,7 @@ _TAYLOR_TOLERANCES = (3e-1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)  # 
 _WORTH_TIMING = 0.3  # a larger error is of no use even in the chart
 _CLOSE = 1.3  # a peer this near its best time so far is timed again, so that noise does not pick its setting
 _STEADY_SECONDS = 0.5  # unless the run was this long
+_OVERTIME = 2  # times the length of a search
 
 
 @dataclass(frozen=True)
@@ -59,13 +61,14 @@ class Match:
         """Tighten each family until it is accurate and gets no faster. Later ones start near where the first did.
 
         After `seconds`, the best accurate setting so far stands, and says so. No one run of a peer may take longer.
+        Without such a setting, the search goes into overtime.
         """
         deadline, scenario = perf_counter() + seconds, self.case.trial.scenario
         accurate_from: list[int] = []
         for family in (one for one in families if not (one.last_resort and self.stepper)):
             fastest = math.inf
             for k in range(max(min(accurate_from, default=0) - 1, 0), len(tolerances)):
-                if self.stepper and perf_counter() > deadline:
+                if perf_counter() > deadline + (0 if self.stepper else _OVERTIME * seconds):
                     self.setting += f" (the search stopped after {len(self.tried)} settings)"
                     return
                 setting = f"{family.name}, {np.dtype(family.dtype)}, {tolerances[k]:g}"
@@ -170,4 +173,7 @@ def _peer(
         match.search(families(load(module)), tolerances, seconds)
     except Unavailable as reason:
         match.setting = str(reason)
+    except Exception as error:  # one model that breaks a peer should not cost the others their figures
+        traceback.print_exc()
+        match.setting += f" (then the search failed: {error!r:.80})"
     return match

@@ -7,8 +7,11 @@ from time import perf_counter
 
 import numpy as np
 
+from benchmarks.cases import Case
 from benchmarks.matching import Match
-from benchmarks.timing import best_seconds
+from benchmarks.timing import best_seconds, seconds_of
+
+_HUGE_BATCH, _STEADY_SECONDS = 500_000, 0.5
 
 
 def step_in_place(match: Match, count: int) -> tuple[Callable[[], object], Callable[[], object]]:
@@ -20,8 +23,18 @@ def step_in_place(match: Match, count: int) -> tuple[Callable[[], object], Calla
 
 
 def seconds_per_cell(match: Match, count: int) -> float:
-    step, undo = step_in_place(match, count)
-    return best_seconds(step, match.case.effort.timing_seconds, undo) / count
+    return best_per_cell(match.case, count, *step_in_place(match, count))
+
+
+def best_per_cell(
+    case: Case, count: int, call: Callable[[], object], prepare: Callable[[], object] = lambda: None
+) -> float:
+    """A huge, slow batch is timed only once, and so must follow a smaller one that compiles its kernels."""
+    if count >= _HUGE_BATCH:
+        prepare()
+        if (seconds := seconds_of(call)) > _STEADY_SECONDS:
+            return seconds / count
+    return best_seconds(call, case.effort.timing_seconds, prepare) / count
 
 
 def seconds_per_call(match: Match) -> float:

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,26 +12,43 @@ import numpy as np
 from benchmarks import first_step
 from benchmarks.cases import Case
 from benchmarks.effort import Effort
+from benchmarks.matching import Match
+from benchmarks.parts import breadth
 from benchmarks.results import Row, Table
 from benchmarks.timing import run_process
+from odeleap import Solver
 
 _CELLS = 256
+_NOTES = ["With an empty cache, the first step compiles."]
+_RTOL = 1e-2
+# The step is short so that a million cells take seconds.
+_ENTRY = {"stiff": True, "dt": 1e-3, "horizon": 8e-3, "parameters": {"on0": (1, 10)}, "initial": {"S0": (0.1, 1)}}
+_MOST_TRAINING_SECONDS = 20
 _NEIGHBOURHOOD = 12  # species react within their module
 _FAR_SHARE = 0.05  # but some products belong to another, which fills in the LU factors
 
 
 def run(cases: list[Case], effort: Effort) -> Iterator[Table]:
-    rows: list[Row] = []
     with TemporaryDirectory() as folder:
         path = Path(folder, "network.ant")
         path.write_text(_antimony(effort.generated_states), encoding="utf-8")
-        command = [sys.executable, "-P", first_step.__file__, path, 1, _CELLS]
+        yield Table(f"A stiff mass-action network of {effort.generated_states} states", _first_steps(path), _NOTES)
+        brief = replace(effort, training_seconds=min(effort.training_seconds, _MOST_TRAINING_SECONDS))
+        case = Case("A generated network", path, _ENTRY, path.with_suffix(".leap"), brief)
+        solver = Match(case, "solver")
+        solver.attempt(Solver(case.model, _RTOL), np.float32, f"auto, float32, {_RTOL:g}")
+        yield from breadth.tables(case, [solver])
+
+
+def _first_steps(path: Path) -> list[Row]:
+    rows: list[Row] = []
+    command = [sys.executable, "-P", first_step.__file__, path, 1, _CELLS]
+    with TemporaryDirectory() as folder:
         for cache in ("empty", "warm"):
             seconds = json.loads(run_process(command, ODELEAP_CACHE_DIR=folder))
             row: Row = {"Kernel cache": cache, "Load, s": seconds["load"], "First step, s": seconds["first step"]}
             rows.append(row | {f"A cell of {_CELLS}, µs": 1e6 * seconds["batch"] / _CELLS})
-    title = f"A stiff mass-action network of {effort.generated_states} states"
-    yield Table(title, rows, ["With an empty cache, the first step compiles."])
+    return rows
 
 
 def _antimony(species: int) -> str:

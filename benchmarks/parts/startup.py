@@ -13,7 +13,8 @@ from benchmarks.timing import best_seconds, run_process
 
 def run(cases: list[Case], effort: Effort) -> Iterator[Table]:
     commands: dict[str, list[object]] = {"Python alone": ["-c", ""], "odeleap --help": ["-m", "odeleap", "--help"]}
-    for case in cases:
+    by_size = sorted(cases, key=lambda case: len(case.model.states))
+    for case in (by_size[0], by_size[-1]):
         arguments = [case.surrogate_file, case.surrogate.dt, 1]
         commands[f"Load the surrogate of {case.name}, and step"] = ["-P", first_step.__file__, *arguments]
     rows: list[Row] = [
