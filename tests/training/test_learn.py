@@ -9,6 +9,7 @@ import xarray
 
 import odeleap
 from odeleap import FileFormatError, InputError
+from odeleap.sampling import recordings
 from odeleap.surrogate import container
 from odeleap.training import loop
 from odeleap.training.windows import Windows
@@ -138,6 +139,22 @@ def test_one_sample_of_history_is_repeatable_and_short_runs_are_named():
     np.testing.assert_array_equal(first.extend(recent, 5), second.extend(recent, 5))
     errors = first.report.at_lookahead.errors
     assert errors["forecaster"][1] < errors["no change"][1]
+
+
+def test_the_budget_limits_the_runs_that_are_prepared_but_not_those_that_are_checked(monkeypatch):
+    runs, made, make = np.tile(waves(100, 11, samples=8), (2000, 1, 1)), [], recordings.Run
+    monkeypatch.setattr(recordings, "Run", lambda *parts: made.append(1) or make(*parts))
+    report = odeleap.learn(runs, 2, history=3, budget=1, hidden=4).report
+    assert (sum(report.runs.values()), len(made) < 25_000) == (200_000, True)
+    assert f"no time for {report.runs['spare']:,} more runs" in str(report)
+    runs[[199_998, 199_999], [6, 0], 1] = np.inf
+    with pytest.raises(InputError, match="run 199998, row 6: pool is inf"):
+        odeleap.learn(labelled(runs).transpose("time", "variable", "cell"), 2, budget=1)
+
+
+def test_a_stretch_stands_for_a_very_long_run():
+    report = odeleap.learn(waves(4, 12, samples=200_000), 2, history=3, budget=1, hidden=4).report
+    assert report.runs == {"training": 2, "validation": 1, "test": 1}
 
 
 def test_ctrl_c_still_gives_a_tested_forecaster():

@@ -1,10 +1,11 @@
 """Recorded runs: evenly spaced, finite samples of the same variables, from any simulator or instrument."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from odeleap.errors import InputError, did_you_mean
 from odeleap.solver.arguments import Floats, as_numbers
@@ -22,9 +23,25 @@ class Run:
     where: Callable[[int], str]  # the start of a message about a sample
 
 
+class _Stack(Sequence[Run]):
+    """The runs of one array. Each is made only when it is asked for, since there may be millions."""
+
+    def __init__(self, first: Run, values: Floats) -> None:
+        self._first, self.values = first, values
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, k: Any) -> Any:
+        source = f"run {k}"
+        return Run(source, str(k), self._first.variables, self.values[k], self._first.times, _rows_of(source))
+
+
 @dataclass(frozen=True, eq=False)
 class Recordings:
-    runs: tuple[Run, ...]
+    """Runs that have been checked."""
+
+    runs: Sequence[Run]
     variables: tuple[str, ...]
     interval: float | None  # the time between samples, if it is known
     notes: tuple[str, ...] = ()  # what the files held that is not here
@@ -32,11 +49,18 @@ class Recordings:
     def __repr__(self) -> str:
         return f"<Recordings: {len(self.runs)} runs of {len(self.variables)} variables>"
 
+    @property
+    def lengths(self) -> npt.NDArray[np.intp]:
+        if isinstance(self.runs, _Stack):
+            return np.full(len(self.runs), self.runs.values.shape[1])
+        return np.array([len(run.values) for run in self.runs])
+
 
 def as_recordings(runs: Any, variables: Sequence[str] | None = None) -> Recordings:
     """Take an array or `DataArray` of (runs, time, variables), or a list of (time, variables) ones."""
     if isinstance(runs, Recordings):
-        return gather(runs.runs, variables, runs.notes)
+        is_ready = variables is None or tuple(variables) == runs.variables
+        return runs if is_ready else gather(runs.runs, variables, runs.notes)
     if is_labelled(runs):
         runs = runs.transpose(..., *(name for name in ("time", "variable") if name in runs.dims))
     if not isinstance(runs, list | tuple) and np.ndim(runs) != 3:
@@ -44,7 +68,23 @@ def as_recordings(runs: Any, variables: Sequence[str] | None = None) -> Recordin
             f"The runs must be an array of shape (runs, time, variables), or a list of (time, variables) arrays, not "
             f"{type(runs).__name__} of shape {np.shape(runs)}. `odeleap.read_runs` reads them from files."
         )
-    return gather([array_run(run, f"run {k}", str(k)) for k, run in enumerate(runs)], variables)
+    if isinstance(runs, list | tuple) or not len(runs):
+        return gather([array_run(run, f"run {k}", str(k)) for k, run in enumerate(runs)], variables)
+    return _gather_array(runs, variables)
+
+
+def _gather_array(array: Any, variables: Sequence[str] | None) -> Recordings:
+    """Its runs differ only in their numbers, so the first one and the first that is not finite speak for all."""
+    first = array_run(array[0], "run 0", "0")
+    if is_labelled(array) and "time" in array.dims[1:]:
+        array = array.transpose(array.dims[0], "time", ...)
+    values = _unmasked_numbers(array, "The runs")
+    if variables is not None and tuple(variables) != first.variables:
+        values = values[..., positions(first.variables, variables, first.source)]
+        first = replace(first, variables=tuple(variables))
+    runs = _Stack(first, values)
+    suspect = np.argmin(np.isfinite(values).all(axis=(1, 2)))
+    return replace(gather([runs[0], runs[suspect]], variables), runs=runs)
 
 
 def is_labelled(array: Any) -> bool:
@@ -56,21 +96,27 @@ def array_run(array: Any, source: str, label: str, times: Floats | None = None) 
     names = None
     if hasattr(array, "columns"):
         raise InputError(f"{source} is a DataFrame. Pass the variables alone, as in frame[['x', 'y']].to_numpy().")
-    if np.ma.is_masked(array):
-        array = array.astype(np.float64).filled(np.nan)
     if is_labelled(array) and array.ndim == 2:
         array = array.transpose("time", ...) if "time" in array.dims else array
         times, names = (array[name].values if name in array.coords else None for name in array.dims)
         if times is not None and times.dtype.kind in "mM":
             times = (times - times[0]) / np.timedelta64(1, "s")
-    values = as_numbers(array, source)
+    values = _unmasked_numbers(array, source)
     if values.ndim != 2 or not values.size:
         raise InputError(f"{source} has shape {values.shape}, and must be (time, variables), with some of each.")
     times = None if times is None else as_numbers(times, f"The times of {source}").astype(np.float64)
     if times is not None and times.shape != values.shape[:1]:
         raise InputError(f"{source} has {len(values)} samples and {times.size} times. Give one time for each.")
     variables = default_names(values.shape[1]) if names is None else tuple(map(str, names))
-    return Run(source, label, variables, values, times, lambda row: f"{source}, row {row}")
+    return Run(source, label, variables, values, times, _rows_of(source))
+
+
+def _unmasked_numbers(array: Any, source: str) -> Floats:
+    return as_numbers(array.astype(np.float64).filled(np.nan) if np.ma.is_masked(array) else array, source)
+
+
+def _rows_of(source: str) -> Callable[[int], str]:
+    return lambda row: f"{source}, row {row}"
 
 
 def default_names(count: int) -> tuple[str, ...]:
@@ -105,7 +151,8 @@ def gather(runs: Sequence[Run], variables: Sequence[str] | None = None, notes: S
                 "Choose variables that all runs have (--variable)."
             )
         values = run.values if run.variables == wanted else run.values[:, positions(run.variables, wanted, run.source)]
-        for row, column in np.argwhere(~np.isfinite(values))[:1]:
+        if not np.isfinite(values).all():
+            row, column = np.argwhere(~np.isfinite(values))[0]
             raise InputError(
                 f"{run.where(row)}: {wanted[column]} is {values[row, column]}. "
                 "Fill it in, or cut the run there into two."

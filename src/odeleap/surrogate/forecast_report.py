@@ -25,7 +25,7 @@ class Score:
 @dataclass(frozen=True)
 class ForecastReport:
     variables: list[str]
-    runs: dict[str, int]  # how many were used for "training", "validation" and "test"
+    runs: dict[str, int]  # how many were used for "training", "validation" and "test"; and any that were "spare"
     too_short: list[str]  # the runs that hold no window
     at_lookahead: Score
     continued: Score | None  # several lookaheads on, where the test runs are long enough
@@ -54,6 +54,8 @@ class ForecastReport:
         rival = min(METHODS[1:], key=score.overall)
         if score.overall(rival) <= score.overall():
             lines.append(f"It does not beat '{rival}'. Try more runs, more history, or a shorter lookahead.")
+        if "spare" in runs:
+            lines.append(f"The budget left no time for {runs['spare']:,} more runs.")
         if self.too_short:
             lines.append(too_short_notice(self.too_short))
         return "\n".join(lines)

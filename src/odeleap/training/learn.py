@@ -9,22 +9,25 @@ import numpy as np
 import torch
 
 from odeleap.errors import InputError
-from odeleap.sampling.recordings import Run, as_recordings
+from odeleap.sampling.recordings import Recordings, as_recordings
 from odeleap.solver.arguments import Floats, as_count, as_number
 from odeleap.surrogate.forecast_report import ForecastReport, too_short_notice
 from odeleap.surrogate.forecaster import Forecaster, require_sizes
 from odeleap.surrogate.recurrence import Recurrence
 from odeleap.training.loop import Clock, descend, small_matrices
 from odeleap.training.memory import BATCH, Lessons, Memory
-from odeleap.training.windows import Windows, choose_scaling, deviations_of, score
+from odeleap.training.windows import Rows, Windows, choose_scaling, deviations_of, score
 
 _HELD_OUT = 0.1  # of the runs to choose the weights, and as many again for the report
 _RATE, _WEIGHT_DECAY = 1.2e-2, 0.05
 _MOST_PASSES = 5000  # over the training windows; few runs are learned by heart long before
 _CHECKS = 30
+_FEWEST_STRETCHES = 10  # so that very long runs do not crowd out the others
 _CONTINUED = 4  # lookaheads
 # A step's planned cost: a fixed part, and a part for each multiply-add of the forward pass.
 _STEP_SECONDS, _MULTIPLY_ADD_SECONDS = 2.5e-3, 1.3e-10
+# The planned cost of preparing a run and each number in it, and the share of the budget that this may take.
+_RUN_SECONDS, _NUMBER_SECONDS, _PREPARING = 3e-6, 2e-7, 0.15
 
 
 def learn(
@@ -49,8 +52,8 @@ def learn(
     announce = progress or (lambda stage, share: None)
     recorded = as_recordings(runs)
     require_sizes(history, lookahead, len(recorded.variables))
-    split, too_short = _split(recorded.runs, history + lookahead, random)
-    training, validation, test = (Windows([run.values for run in part], history) for part in split.values())
+    split, too_short = _split(recorded, history + lookahead, _PREPARING * clock.budget, random)
+    training, validation, test = (Windows(part, history) for part in split.values())
     scaling = choose_scaling(training, lookahead)
     if not scaling.reach.any():
         raise InputError("No variable changes during a training run, so there is nothing to learn. Check the runs.")
@@ -80,23 +83,42 @@ def learn(
     at_lookahead = score(forecaster, test, lookahead, deviations, random)
     continued = score(forecaster, test, far, deviations, random) if len(test.ends(far)) else None
     counts = {name: len(part) for name, part in split.items()}
+    if spare := len(recorded.runs) - len(too_short) - sum(counts.values()):
+        counts["spare"] = spare
     names = list(recorded.variables)
     forecaster.report = ForecastReport(names, counts, too_short, at_lookahead, continued, best.steps, clock.elapsed)
     return forecaster
 
 
-def _split(runs: tuple[Run, ...], span: int, random: np.random.Generator) -> tuple[dict[str, list[Run]], list[str]]:
+def _split(
+    recorded: Recordings, span: int, seconds: float, random: np.random.Generator
+) -> tuple[dict[str, list[Floats]], list[str]]:
     """By run, since the windows of one run are nearly copies of each other. Also name the runs that are too short."""
-    usable = [run for run in runs if len(run.values) >= span]
+    lengths = recorded.lengths
+    usable = np.flatnonzero(lengths >= span)
     if len(usable) < 3:
         raise InputError(
             f"Learning needs 3 runs of history + lookahead = {span} samples or more, to train, choose and test on "
-            f"different ones. {len(usable)} of {len(runs)} are that long, and the longest has "
-            f"{max(len(run.values) for run in runs)}. Add runs, cut long ones into several, or lower the lookahead."
+            f"different ones. {len(usable)} of {len(lengths)} are that long, and the longest has "
+            f"{lengths.max()}. Add runs, cut long ones into several, or lower the lookahead."
         )
-    shuffled, held = [usable[k] for k in random.permutation(len(usable))], max(1, round(_HELD_OUT * len(usable)))
+    shuffled = _affordable(recorded, random.permutation(usable), span, seconds, random)
+    held = max(1, round(_HELD_OUT * len(shuffled)))
     split = {"training": shuffled[2 * held :], "validation": shuffled[:held], "test": shuffled[held : 2 * held]}
-    return split, [run.source for run in runs if len(run.values) < span]
+    return split, [recorded.runs[k].source for k in np.flatnonzero(lengths < span).tolist()]
+
+
+def _affordable(
+    recorded: Recordings, order: Rows, span: int, seconds: float, random: np.random.Generator
+) -> list[Floats]:
+    """As many runs as `seconds` can prepare. If that is not all, a random stretch stands for each very long one."""
+    lengths, sample_seconds = recorded.lengths[order], _NUMBER_SECONDS * len(recorded.variables)
+    if (_RUN_SECONDS + lengths * sample_seconds).sum() <= seconds:
+        return [recorded.runs[k].values for k in order]
+    kept = np.minimum(lengths, max(int(seconds / sample_seconds) // _FEWEST_STRETCHES, 2 * _CONTINUED * span))
+    count = max(3, int(np.searchsorted(np.cumsum(_RUN_SECONDS + kept * sample_seconds), seconds)))
+    starts = random.integers((lengths - kept + 1)[:count])
+    return [recorded.runs[k].values[start : start + size] for k, start, size in zip(order, starts, kept, strict=False)]
 
 
 class _Best:

@@ -20,8 +20,9 @@ class Windows:
 
     def __init__(self, runs: Sequence[Floats], history: int) -> None:
         self.values, self.history = np.concatenate(runs, dtype=np.float64), history
-        self.before = np.concatenate([np.arange(len(run)) for run in runs])  # for each row, the samples in its run
-        self.after = np.concatenate([np.arange(len(run))[::-1] for run in runs])
+        lengths = np.array([len(run) for run in runs])
+        self.after = np.repeat(np.cumsum(lengths) - 1, lengths) - np.arange(len(self.values))
+        self.before = np.repeat(lengths - 1, lengths) - self.after  # for each row, the samples in its run
 
     def ends(self, ahead: int) -> Rows:
         return np.flatnonzero((self.before >= self.history - 1) & (self.after >= ahead))
