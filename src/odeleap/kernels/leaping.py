@@ -44,7 +44,7 @@ class LeapKernel:
 
     @property
     def reasons(self) -> list[str]:
-        untrained = [_untrained(name) for name in self._untrained]
+        untrained = [_not_at_default(name) for name in self._untrained]
         outside = [_outside(bounds) for bounds in (*self.encoding.ranges, *self.encoding.totals)]
         return [OTHER_DT, *untrained, LATE, OFF_THE_GRID, *outside, EVENT, DOUBTED]
 
@@ -76,7 +76,7 @@ class LeapKernel:
         columns, verdict = batch.read_states(group), Verdict(self.reasons)
         defaults = Scope(equations, parameters, constant(0))
         for name in untrained:
-            verdict.require(_untrained(name), same_value(given[name], defaults[name]))
+            verdict.require(_not_at_default(name), same_value(given[name], defaults[name]))
         reals = weights.recast() if self.rounded else weights
         latest = convert(reals[_LATEST], "f64")
         verdict.require(LATE, batch.t + batch.dt <= latest + 0.5 * self.dt)
@@ -152,7 +152,7 @@ def _by_name(equations: Equations, columns: Array) -> dict[str, Value]:
     return {name: columns[i] for i, name in enumerate(equations.columns)}
 
 
-def _untrained(name: str) -> str:
+def _not_at_default(name: str) -> str:
     return f"{name} was not varied in training, and is not at its default"
 
 
