@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.special
 import scipy.stats
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -169,3 +170,52 @@ def test_a_loose_tolerance_does_not_step_across_a_michaelis_menten_pole(method):
     solver = Solver(Model.load("S' = -S / (K + S); S = 1; K = 0.01"), rtol=3e-2, method=method)
     got = solver.simulate([0, 2], {"K": np.geomspace(3e-3, 0.1, 200)}).values[:, -1, 0]
     np.testing.assert_allclose(got, 0, atol=0.05)
+
+
+@pytest.mark.parametrize("method", ["cash-karp", "rodas3"])
+@pytest.mark.parametrize(
+    ("rate", "start", "end"), [("(1 - S) / (K + 1 - S)", 0, 1), ("-time * S / (K + S) + 1e-6", 0, 0)]
+)
+def test_nor_across_one_above_a_state_or_below_one_at_zero(method, rate, start, end):
+    solver = Solver(Model.load(f"S' = {rate}; S = {start}; K = 0.01"), rtol=3e-3, method=method)
+    to_the_pole = np.geomspace(3e-3, 0.1, 200)
+    got = solver.simulate([0, 2], {"K": to_the_pole}).values[:, -1, 0]
+    assert (abs(got - end) < to_the_pole + 0.01).all()
+
+
+def test_nor_in_a_model_too_large_for_registers():
+    model = Model.from_function(lambda t, y, K: [(1 - y[0]) / (K + 1 - y[0]), *-y[1:]], np.zeros(14), {"K": 0.01})
+    got = Solver(model, 3e-2).simulate([0, 2], {"K": np.geomspace(3e-3, 0.1, 200)}).values[:, -1, 0]
+    np.testing.assert_allclose(got, 1, atol=0.1)
+
+
+def test_a_harmless_zero_of_a_denominator_is_crossed():
+    got = run(lambda t, y: [1 + 0 * t, np.sin(y[0] - 1) / (y[0] - 1)], [0.03, 0], [0, 3], 1e-2)
+    np.testing.assert_allclose(got[-1, 1], scipy.special.sici([0.97, 2.03])[0].sum(), rtol=1e-2)
+
+
+@pytest.mark.parametrize("rtol", [1e-2, 1e-3])
+def test_a_cascade_from_zero_stays_where_its_powers_are_real(rtol):
+    def cascade(t, y):
+        return [-y[0], *(y[:-2] - y[1:-1] * (1 + 50 * y[0])), y[-2] ** 2.5 + y[-3] ** 1.5]
+
+    start, times = np.eye(12)[0], np.array([0, 5, 10])
+    got = run(cascade, start, times, rtol, method="rodas3")
+    assert got.min() >= 0
+    assert_near(got[:, :3], with_scipy(lambda t, y: cascade(t, abs(y)), start, times)[:, :3], 30 * rtol)
+
+
+@pytest.mark.parametrize("rtol", [1e-2, 1e-6])
+@pytest.mark.parametrize("rate", ["sqrt(1 - x)", "5 * (1 - x) + (1 - x)^1.5"])
+def test_a_state_may_come_to_rest_where_a_root_ends(rate, rtol):
+    np.testing.assert_allclose(Solver(Model.load(f"x' = {rate}; x = 0"), rtol).step([[0]], 50), 1, rtol=rtol)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ["y' = piecewise(sqrt(x), x > 0, 0)", "y' = sqrt(x); at x < 0: x = 1e-9, speed = 0"],
+    ids=["choice", "event"],
+)
+def test_a_root_may_be_guarded(rest):
+    runs = Solver(Model.load(f"x' = -speed; x = 1; y = 0; speed = 1; {rest}")).simulate([0, 2], variables=["y"])
+    np.testing.assert_allclose(runs[0, -1], 2 / 3, rtol=1e-3)

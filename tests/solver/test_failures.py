@@ -47,6 +47,13 @@ def test_a_run_is_nan_from_its_failure_on(model):
     assert status.tolist() == [Status.STEP_TOO_SMALL, Status.SOLVED]
 
 
+@pytest.mark.parametrize("rtol", [1e-2, 1e-6])
+@pytest.mark.parametrize("end", [1.01, 5])
+def test_a_solution_that_reaches_the_root_of_a_negative_fails(rtol, end):
+    with pytest.raises(SolverError, match=r"failed at t=(1\b|0\.99)"):
+        Solver(Model.load("x' = -1; y' = sqrt(x); x = 1; y = 0"), rtol).step([[1, 0]], end)
+
+
 def test_a_cell_gives_up_after_max_steps():
     spring = Model.from_function(lambda t, y, w: [w * y[1], -w * y[0]], [0, 1], {"w": 1})
     status = np.empty(2, np.int8)

@@ -15,6 +15,7 @@ from odeleap.kernels.vectors import Index, Space, Vector, view
 _SAFETY, _SHRINK, _GROW = 0.9, 0.1, 6.0
 _NEGLIGIBLE = 1e-24  # of the cell's largest state
 _CROSSING_RTOL = 1e-6
+_POLE_RTOL = 1e-9  # stricter, since ordinary solutions do cross zero, and hardly ever that of a denominator
 _NOISE_IN_ULPS = 64
 _GOLDEN = 0.6180339887498949
 
@@ -48,14 +49,18 @@ class ErrorControl:
             allowed = maximum(minimum(abs(new) * (self._rtol / (share_done * share_done)), self._unseen[i]), allowed)
             # Falling just below zero is an error of the method, unless the state is at zero and heading down.
             above = (self._y[i] > 0) | (equal(self._y[i], 0) & (attempt.slope[i] >= 0))
-            overshot = above & (new < 0) & (-slack <= new)
-            result[i] = select(overshot, 0, new)
+            is_far = new < -allowed
+            result[i] = select(above & (new < 0) & ~is_far, 0, new)
             # Further down, x / (K + x) has its pole and then looks smooth again, so such a step must be accurate.
-            allowed = select((self._y[i] > 0) & (new < -slack), allowed * min(1, _CROSSING_RTOL / self._rtol), allowed)
+            allowed = select(above & is_far, allowed * min(1, _CROSSING_RTOL / self._rtol), allowed)
             ratio = attempt.error[i] / allowed
             return total + ratio * ratio
 
         return view(result), self._space.fold(add_state, constant(0))
+
+    def stricter(self, across_pole: Value, squared_error: Value) -> Value:
+        """Refusing such a step outright would stop the solver at the harmless zero of sin(x) / x."""
+        return select(across_pole, squared_error * max(1, self._rtol / _POLE_RTOL) ** 2, squared_error)
 
     def _slack(self, i: Index) -> Value:
         """A state that decays is followed down for longer at a tighter rtol."""

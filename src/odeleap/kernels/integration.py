@@ -1,5 +1,6 @@
 """The loops that carry a group of cells from one time to another. Each lane has its own time and step size."""
 
+import math
 from dataclasses import dataclass
 
 from odeleap.ir.tracing import Array, Variable, leave_if, repeat, when
@@ -9,6 +10,7 @@ from odeleap.kernels.elementary import limits
 from odeleap.kernels.error_control import ErrorControl, step_factor
 from odeleap.kernels.events import Events
 from odeleap.kernels.methods import attempt_step
+from odeleap.kernels.singularities import Poles, roots_a_negative
 from odeleap.kernels.status import PENDING, Status
 from odeleap.kernels.switches import Switches
 from odeleap.kernels.tableaus import METHODS, RungeKutta
@@ -92,8 +94,13 @@ class Integration:
                 before, after = switches.first(t, after, y, running)
                 h = select(before < after, maximum(before - t, span * 1e-30), h)
 
-            attempt = attempt_step(dynamics, self._tableau, t, y, h, before if switches else None)
+            poles = Poles(dynamics, t, y)
+            attempt = attempt_step(dynamics, self._tableau, t, y, h, before if switches else None, poles.visit)
             result, error = control.judge(attempt, h / span, (t - self._start + h) / span)
+            poles.visit(result)
+            error = control.stricter(poles.crossed, error)
+            if not self._events:  # a step must pass a trigger at zero, and the event may then put the state right
+                error = select(roots_a_negative(dynamics, before, result), math.inf, error)
             with when(equal((turn.value + 1) & (_STEPS_BETWEEN_CHECKS - 1), 0)):
                 control.allow_for_rounding(attempt, t, turn.value)
             accepted = running & (error <= 1)

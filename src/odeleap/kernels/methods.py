@@ -23,12 +23,19 @@ class Attempt:
 
 
 def attempt_step(
-    dynamics: Dynamics, tableau: RungeKutta | Rosenbrock, t: Value, y: Array, h: Value, latest: Value | None = None
+    dynamics: Dynamics,
+    tableau: RungeKutta | Rosenbrock,
+    t: Value,
+    y: Array,
+    h: Value,
+    latest: Value | None = None,
+    on_stage: Callable[[Array], None] = lambda point: None,
 ) -> Attempt:
     """Try a step of size h. No stage looks at a time past `latest`, where the rates may jump."""
     space = dynamics.space
 
     def rates(time: Value, point: Array, result: Array) -> None:
+        on_stage(point)
         time = time if latest is None else minimum(time, latest)
         for i, rate in enumerate(dynamics.at(dynamics.rates, time, point, is_stage=True)):
             result[i] = rate
