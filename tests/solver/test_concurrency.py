@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -85,3 +86,23 @@ def test_ctrl_c_stops_a_call_part_way_and_the_stepper_goes_on_working():
     assert 0 < np.mean(status == Status.SOLVED) < 0.5
     np.testing.assert_allclose(solver.step(np.tile([0, 1], (99, 1)), 1)[-1], [np.sin(1), np.cos(1)], rtol=1e-5)
     np.testing.assert_array_equal(states, left)  # no thread was still writing
+
+
+@pytest.mark.parametrize("cells", [1, 5])
+def test_a_step_may_be_interrupted_anywhere_by_another(cells):
+    """As by a signal's handler, which can run between any two lines."""
+    solver = Solver(Model.from_function(lambda t, y, k: [-k * y[0]], [1], {"k": 1}))
+    states, status, tracer = np.ones((cells, 1)), np.empty(cells, np.int8), sys.gettrace()
+    expected = solver.step(states, 1, {"k": 1.0})
+
+    def interrupt(*_):
+        solver.step(3 * states, 2, {"k": np.nan}, status=np.empty(cells, np.int8))
+        return interrupt
+
+    sys.settrace(interrupt)
+    try:
+        got = solver.step(states, 1, {"k": 1.0}, status=status)
+    finally:
+        sys.settrace(tracer)
+    np.testing.assert_array_equal(got, expected)
+    assert not status.any()

@@ -1,6 +1,7 @@
 """The promise against SciPy, whatever the host does, and each reason for which the guard hands a cell over."""
 
 import math
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -92,6 +93,16 @@ def test_each_reason_hands_the_cell_to_the_solver_and_is_counted(enzyme_surrogat
     np.testing.assert_array_equal(got, surrogate.fallback.step(**ordinary | REASONS[reason]))
     [(said, count)] = surrogate.why_solved(reset=True).items()
     assert (reason in said, count, surrogate.why_solved()) == (True, 1, {})
+
+
+def test_counts_add_up_over_kernels_and_a_copy_keeps_its_own(enzyme_surrogate):
+    surrogate = with_network(enzyme_surrogate, threshold=math.inf)
+    surrogate.step(CELL, 0.3 * DT, INSIDE)
+    twin = pickle.loads(pickle.dumps(surrogate))
+    twin.step(np.float32(CELL).repeat(40, axis=0), 0.3 * DT, {"k": INSIDE["k"]})
+    with pytest.raises(SolverError):
+        twin.step(np.nan * np.array(CELL), 0.3 * DT, INSIDE)
+    assert ([*surrogate.why_solved().values()], [*twin.why_solved().values()]) == ([1], [42])
 
 
 def test_rounding_alone_hands_nothing_over(enzyme_surrogate):

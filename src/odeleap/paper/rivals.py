@@ -14,7 +14,7 @@ from odeleap.kernels.status import PENDING
 from odeleap.paper.circuit import Circuit
 from odeleap.paper.published import EULER_STEP
 from odeleap.paper.recipe import PaperNetwork, without_onednn
-from odeleap.solver.arguments import Floats, parameter_block
+from odeleap.solver.arguments import Floats, ParameterBuffer
 from odeleap.solver.cache import Kernel
 
 BATCH_CELLS = 4096
@@ -78,10 +78,11 @@ def scalar_euler(circuit: Circuit, states: Floats, parameters: Mapping[str, Floa
     [link] = circuit.euler.links(layout)
     code = compile_program(link.recipe.trace(circuit.model.equations), 1, host())
     kernel, notes = Kernel(load(code), code.scratch_bytes), np.zeros(DETAILS + link.details)
+    buffer = ParameterBuffer()
 
     def advance(minutes: float) -> Floats:
         result, status = states.copy(), np.full(len(states), PENDING, np.int8)
-        block = parameter_block([parameters[name] for name in layout.varied], 0, len(states))
+        block = buffer.fill([parameters[name] for name in layout.varied], 0, len(states))
         kernel(len(states), result.ctypes.data, *block, 0.0, minutes, status.ctypes.data, notes.ctypes.data)
         return result
 

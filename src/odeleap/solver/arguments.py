@@ -2,7 +2,6 @@
 
 import ctypes
 import math
-import threading
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -18,7 +17,6 @@ Values: TypeAlias = Mapping[str, npt.ArrayLike]  # for each name, one number or 
 
 KINDS: dict[np.dtype[Any], Kind] = {np.dtype(np.float32): "f32", np.dtype(np.float64): "f64"}
 _NO_BYTES = ctypes.c_char * 0
-_thread = threading.local()
 
 
 def as_numbers(values: Any, what: str) -> Floats:
@@ -94,16 +92,21 @@ def count_cells(*mappings: Values) -> int:
     return next((len(array) for array in arrays if array.ndim), 1)
 
 
-def parameter_block(arrays: list[Floats], first: int, last: int) -> tuple[int, int, int]:
-    """Copy a chunk's parameters into this thread's buffer. Return its address, cell stride and parameter stride."""
-    cells = last - first
-    if len(getattr(_thread, "block", ())) <= len(arrays) * cells:
-        _thread.block = np.empty(len(arrays) * cells + 1)
-        _thread.address = _thread.block.ctypes.data
-    block = _thread.block
-    for k, array in enumerate(arrays):
-        block[k * cells : (k + 1) * cells] = array[first:last] if array.ndim else array
-    return _thread.address, 1, cells
+class ParameterBuffer:
+    """Where a kernel reads a chunk's parameters. Its owner must keep it until the kernel returns."""
+
+    def __init__(self) -> None:
+        self._block, self._address = np.empty(0), 0
+
+    def fill(self, arrays: list[Floats], first: int, last: int) -> tuple[int, int, int]:
+        """Return the address, the cell stride and the parameter stride."""
+        cells, block = last - first, self._block
+        if len(block) <= len(arrays) * cells:
+            block = self._block = np.empty(len(arrays) * cells + 1)
+            self._address = address_of(block)
+        for k, array in enumerate(arrays):
+            block[k * cells : (k + 1) * cells] = array[first:last] if array.ndim else array
+        return self._address, 1, cells
 
 
 def address_of(array: Any) -> int:

@@ -4,7 +4,7 @@ import struct
 import threading
 from collections.abc import Callable, Sequence
 from ctypes import c_double, c_int32, c_void_p
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from odeleap.ir.values import DTYPES
 from odeleap.kernels.batch import DETAILS, UNFINISHED, Layout
 from odeleap.kernels.status import PENDING
-from odeleap.solver.arguments import Floats, Statuses, address_of, parameter_block
+from odeleap.solver.arguments import Floats, ParameterBuffer, Statuses, address_of
 from odeleap.solver.cache import Kernel, Recipe
 from odeleap.solver.model import Model
 from odeleap.solver.threads import Pacer
@@ -30,9 +30,9 @@ class Chain:
     """A link is compiled only when a cell first reaches it."""
 
     def __init__(self, model: Model, layout: Layout, links: Sequence[Link]) -> None:
-        self.layout, self._pacer = layout, Pacer()
-        kernels = [cache(partial(model.kernel, link.recipe)) for link in links]
-        self.thread = _PerThread(partial(_Calls, links, kernels), layout, len(model.states))
+        self.layout, self._links, self._columns = layout, links, len(model.states)
+        self._kernels = [cache(partial(model.kernel, link.recipe)) for link in links]
+        self._pacer, self._idle = Pacer(), _Idle()
 
     def run(self, states: Floats, parameters: list[Floats], t: float, dt: float, status: Statuses) -> int:
         """Advance contiguous states in place. Return how many cells failed."""
@@ -40,11 +40,29 @@ class Chain:
         states_at, row_bytes, status_at = address_of(states), states.shape[1] * states.itemsize, address_of(status)
 
         def work(first: int, last: int) -> int:
-            calls, block = self.thread.chunks, parameter_block(parameters, first, last)
+            idle = self._idle.chunks
+            calls, buffer = idle.pop() if idle else (_Calls(self._links, self._kernels), ParameterBuffer())
+            block = buffer.fill(parameters, first, last)
             calls.aim(last - first, states_at + first * row_bytes, block, status_at + first)
-            return calls.run(t, dt)
+            failures = calls.run(t, dt)
+            idle.append((calls, buffer))
+            return failures
 
         return self._pacer.run(work, len(states))
+
+    def run_one(self, state: Floats, parameters: list[float], t: float, dt: float) -> tuple[Floats, int]:
+        """Return one cell's new state, and its `Status`."""
+        idle = self._idle.one_cell
+        one_cell = idle.pop() if idle else _OneCell(_Calls(self._links, self._kernels), self.layout, self._columns)
+        result = one_cell.run(state, parameters, t, dt)
+        idle.append(one_cell)
+        return result
+
+    def details_of(self, state: Floats, parameters: list[float], t: float, dt: float) -> Floats:
+        """Run a cell that failed again, without counting it again, and return the last kernel's details."""
+        calls = _Calls([replace(link, on_details=None) for link in self._links], self._kernels)
+        _OneCell(calls, self.layout, self._columns).run(state, parameters, t, dt)
+        return calls.details
 
 
 class _Calls:
@@ -80,25 +98,27 @@ class _Calls:
         return kernel.bind(*shared, *(() if weights is None else (c_void_p(weights.ctypes.data),)))
 
 
-class OneCell:
+class _OneCell:
     """Steps a copy of one cell, since copying a row costs less than finding its address."""
 
     def __init__(self, calls: _Calls, layout: Layout, columns: int) -> None:
-        self.status, self.details = np.empty(1, np.int8), calls.details
+        self._status = np.empty(1, np.int8).data
         self._calls, self._state = calls, np.empty((1, columns), DTYPES[layout.states])
         parameters = np.empty(len(layout.varied))
         self._set_parameters = partial(struct.Struct(f"{len(parameters)}d").pack_into, parameters.data, 0)
-        calls.aim(1, address_of(self._state), (address_of(parameters), 0, 1), address_of(self.status))
+        calls.aim(1, address_of(self._state), (address_of(parameters), 0, 1), address_of(self._status))
 
     def run(self, state: Floats, parameters: list[float], t: float, dt: float) -> tuple[Floats, int]:
-        """Return the new state, and 1 if the cell failed. `status` and `details` then say how."""
         self._state[...] = state
-        self.status[0] = PENDING
+        self._status[0] = PENDING
         self._set_parameters(*parameters)
-        failures = self._calls.run(t, dt)
-        return self._state.copy(), failures
+        self._calls.run(t, dt)
+        return self._state.copy(), self._status[0]
 
 
-class _PerThread(threading.local):
-    def __init__(self, new_calls: Callable[[], _Calls], layout: Layout, columns: int) -> None:
-        self.chunks, self.one_cell = new_calls(), OneCell(new_calls(), layout, columns)
+class _Idle(threading.local):
+    """A step takes its calls out of here while it runs, so that a signal's handler that steps too gets others."""
+
+    def __init__(self) -> None:
+        self.chunks: list[tuple[_Calls, ParameterBuffer]] = []
+        self.one_cell: list[_OneCell] = []

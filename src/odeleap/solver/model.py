@@ -20,12 +20,12 @@ from odeleap.model.serial import from_data, to_data
 from odeleap.solver.arguments import (
     KINDS,
     Floats,
+    ParameterBuffer,
     Values,
     as_count,
     as_mapping,
     as_number,
     as_states,
-    parameter_block,
     per_cell,
 )
 from odeleap.solver.cache import Kernel, Recipe, kernel_for
@@ -184,7 +184,8 @@ class Model:
 
         def work(first: int, last: int) -> int:
             rest = [one[first:].ctypes.data if isinstance(one, np.ndarray) else one for one in more]
-            kernel(last - first, states[first:].ctypes.data, *parameter_block(arrays, first, last), *rest)
+            buffer = ParameterBuffer()
+            kernel(last - first, states[first:].ctypes.data, *buffer.fill(arrays, first, last), *rest)
             return 0
 
         pacer.run(work, len(states))

@@ -30,6 +30,8 @@ from odeleap.solver.simulation import Schedule, Simulation
 if TYPE_CHECKING:
     import xarray
 
+_LAST_SUCCESS = int(Status.LEAPED)  # looking up a member of an enumeration is slow
+
 
 class Stepper(ABC):
     """Advances a batch of cells. It keeps nothing about them between calls, and can be shared among threads."""
@@ -69,9 +71,14 @@ class Stepper(ABC):
 
         values: list[Any]
         if len(given) == 1:
-            values, one_cell = of_one_cell(parameters, chain.layout.varied), chain.thread.one_cell
-            result, failures = one_cell.run(given, values, t, dt)
-            outcomes = one_cell.status
+            values = of_one_cell(parameters, chain.layout.varied)
+            result, outcome = chain.run_one(given, values, t, dt)
+            if out is not None:
+                np.copyto(out, result)
+            if status is not None:
+                status[0] = outcome
+            elif outcome > _LAST_SUCCESS:
+                raise self._failure(chain, result, values, t, dt, np.array([outcome], np.int8))
         else:
             values = _apart_from(out, per_cell(parameters, chain.layout.varied, len(given)))
             result = out if out is not None and is_direct(out) else np.empty(given.shape, given.dtype)
@@ -79,12 +86,12 @@ class Stepper(ABC):
                 np.copyto(result, given)
             outcomes = status if status is not None and is_direct(status) else np.empty(len(given), np.int8)
             failures = chain.run(result, values, t, dt, outcomes)
-        if out is not None and out is not result:
-            np.copyto(out, result)
-        if status is None and failures:
-            raise self._failure(chain, result, values, t, dt, outcomes)
-        if status is not None and status is not outcomes:
-            np.copyto(status, outcomes)
+            if out is not None and out is not result:
+                np.copyto(out, result)
+            if status is None and failures:
+                raise self._failure(chain, result, values, t, dt, outcomes)
+            if status is not None and status is not outcomes:
+                np.copyto(status, outcomes)
         return result if out is None else out
 
     def simulate(
@@ -121,14 +128,14 @@ class Stepper(ABC):
         self, chain: Chain, states: Floats, values: list[Any], t: float, dt: float, outcomes: Statuses
     ) -> SolverError:
         """Run the first failed cell again, alone, to learn where it stopped."""
-        failed, one_cell = np.flatnonzero(outcomes > Status.LEAPED), chain.thread.one_cell
+        failed = np.flatnonzero(outcomes > _LAST_SUCCESS)
         cell = failed[0]
         own = [float(value[cell] if np.ndim(value) else value) for value in values]
-        one_cell.run(states[[cell]], own, t, dt)
-        stopped, reached = one_cell.details[0], states[[cell]].astype(np.float64)
+        details = chain.details_of(states[[cell]], own, t, dt)
+        stopped, reached = details[0], states[[cell]].astype(np.float64)
         size = len(self.model.equations.states)
         if np.isfinite(reached).all():
-            reached[0, :size] = one_cell.details[1 : 1 + size]
+            reached[0, :size] = details[1 : 1 + size]
         parameters = dict(zip(chain.layout.varied, own, strict=True))
         culprit = _culprit(self.model, reached, parameters, stopped)
         others = f" So did {len(failed) - 1} more." if len(failed) > 1 else ""

@@ -1,6 +1,7 @@
 """The guarded stepper: the network where it can be trusted, and the solver everywhere else."""
 
 import math
+import os
 import threading
 from collections import Counter
 from functools import partial
@@ -21,7 +22,11 @@ from odeleap.storage import PathLike, strict_json
 from odeleap.surrogate import container
 from odeleap.surrogate.network import Network
 
-_tally_lock = threading.Lock()
+_tally_lock = threading.RLock()  # a signal's handler may step too
+if hasattr(os, "register_at_fork"):  # a child must not inherit it from a thread that it does not have
+    os.register_at_fork(
+        before=_tally_lock.acquire, after_in_parent=_tally_lock.release, after_in_child=_tally_lock.release
+    )
 
 
 class Surrogate(Stepper):
@@ -31,7 +36,11 @@ class Surrogate(Stepper):
         super().__init__(fallback.model)
         self.job, self.network, self.fallback, self.record = job, network, fallback, record or {}
         self.dt, self.tolerance = job.dt, job.tolerance
-        self._reasons: Counter[str] = Counter()
+        self._tallies: dict[tuple[str, ...], Floats] = {}  # for the reasons of each kernel, their counts
+
+    def __getstate__(self) -> dict[str, Any]:
+        tallies = {reasons: tally.copy() for reasons, tally in list(self._tallies.items())}
+        return super().__getstate__() | {"_tallies": tallies}
 
     def __repr__(self) -> str:
         return f"<Surrogate of {self.model.name}: dt {self.dt:g}, tolerance {self.tolerance:g}>"
@@ -41,8 +50,8 @@ class Surrogate(Stepper):
             return self.fallback.links(layout)
         weights = self.network.kernel_weights()
         kernel = LeapKernel(layout, self.dt, self.network.encoding, self.network.critic, weights.dtype == np.int32)
-        reasons = kernel.reasons
-        leap = Link(kernel, len(reasons), weights, partial(self._tally, reasons))
+        reasons = tuple(kernel.reasons)
+        leap = Link(kernel, len(reasons), weights, partial(_add, self._tally(reasons)))
         return [leap, *self.fallback.links(layout)]
 
     def step(
@@ -56,17 +65,21 @@ class Surrogate(Stepper):
     ) -> Floats:
         after = super().step(states, dt, parameters, t, out, status)
         if self._never_leaps and len(after) and float(dt) > 0:  # no kernel of the network's ran to count them
+            tally = self._tally((DOUBTED,))
             with _tally_lock:
-                self._reasons[DOUBTED] += len(after)
+                tally[0] += len(after)
         return after
 
     def why_solved(self, reset: bool = False) -> dict[str, int]:
         """For each reason, how many cell steps it has sent to the solver so far; the commonest first."""
+        counts: Counter[str] = Counter()
         with _tally_lock:
-            counts = dict(self._reasons.most_common())
-            if reset:
-                self._reasons.clear()
-        return counts
+            for reasons, tally in list(self._tallies.items()):
+                for k in np.flatnonzero(tally):
+                    counts[reasons[k]] += int(tally[k])
+                if reset:
+                    tally.fill(0)
+        return dict(counts.most_common())
 
     def save(self, path: PathLike) -> None:
         data = {
@@ -92,7 +105,10 @@ class Surrogate(Stepper):
     def _never_leaps(self) -> bool:
         return self.network.threshold == -math.inf
 
-    def _tally(self, reasons: list[str], counts: Floats) -> None:
-        with _tally_lock:
-            for k in np.flatnonzero(counts[: len(reasons)]).tolist():
-                self._reasons[reasons[k]] += int(counts[k])
+    def _tally(self, reasons: tuple[str, ...]) -> Floats:
+        return self._tallies.setdefault(reasons, np.zeros(len(reasons)))
+
+
+def _add(tally: Floats, counts: Floats) -> None:
+    with _tally_lock:
+        tally += counts[: len(tally)]
