@@ -60,7 +60,7 @@ def test_a_cell_with_memory_is_pytorchs():
 
 @pytest.mark.parametrize("shape", SHAPES[:2], ids=str)
 def test_the_rollout_has_autograds_gradient(shape):
-    random, windows, length, outputs = np.random.default_rng(0), 32, 5, shape.outputs
+    random, windows, length, outputs = np.random.default_rng(0), 64, 7, shape.outputs
     reach = random.uniform(0.05, 0.3, outputs)
     learner = Learner(shape, tuple(reach), random)
     learner.weights[:] = torch.tensor(random.normal(0, 0.3, shape.weights))

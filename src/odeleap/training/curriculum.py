@@ -21,6 +21,7 @@ _SKIPPED = 0.05  # the share of steps in a window that count as the solver's
 _HARDEST = 0.15  # the share of fresh runs that is kept
 _WITHIN_REACH = 3  # in tolerances: an edited step with a larger error is left to the guard
 _EDITED_IMPORTANCE = 0.4
+_TARGETS_PER_WEIGHT, _MOST_REFILLS = 200, 3  # with fewer, a large network learns its runs by heart
 
 
 class Curriculum:
@@ -33,6 +34,10 @@ class Curriculum:
         self._add(first.exact, first.values)
 
     def add_hard_runs(self, unguarded: Surrogate, learner: Learner) -> None:
+        for _ in range(_MOST_REFILLS):
+            if len(self.windows.rows) * learner.shape.outputs < _TARGETS_PER_WEIGHT * learner.shape.weights:
+                more = self._solved(self._draw()).without_outliers()
+                self._add(more.exact, more.values)
         fresh = self._solved(self._draw()).without_outliers()
         hard = _hardest(fresh.score(unguarded).by_step.mean(axis=0))
         self._add(fresh.exact.of_cells(hard), {name: value[:, hard] for name, value in fresh.values.items()})

@@ -66,6 +66,8 @@ def encode(model: Model, dt: float, features: tuple[Feature, ...], states: Float
 def _parameter_feature(name: str, range_: Range) -> Feature:
     if range_.log or 0 < range_.low * _LOGARITHMIC_RATIO < range_.high:
         return Feature(name, "log", range_.high)
+    if range_.low == 0 < range_.high:  # rates act through products, so the small ones need resolving
+        return Feature(name, "root", range_.high)
     return Feature(name, "linear", (range_.high - range_.low) or abs(range_.high) or 1)
 
 

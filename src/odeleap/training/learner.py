@@ -5,15 +5,16 @@ import math
 import numpy as np
 import torch
 
+from odeleap.kernels.gradients import CHUNK, GradientKernel
 from odeleap.kernels.network import GATES, Shape
 from odeleap.kernels.rollout import RolloutKernel
 from odeleap.solver.arguments import Floats
 from odeleap.solver.cache import kernel_for, lanes_of
-from odeleap.training.pool import Pool, Rows
+from odeleap.training.pool import Batch, Pool, Rows
 
-_SINGLE_STEPS, _ROLLED_STEPS = 256, 1280  # in one batch
+_SINGLE_STEPS, _ROLLED_STEPS = 128, 1280  # in one batch
 _LONGEST_WINDOW = 40
-_ROLLOUT_EMPHASIS = 8.0
+_ROLLOUT_EMPHASIS = 3.0
 _BATCHES_AT_ONCE = 128
 
 
@@ -27,12 +28,12 @@ class Learner:
         self.matrices, self._gradients = self._split(self.weights), self._split(self._gradient)
         for matrix in self.matrices[:-1]:  # the head starts at zero, which predicts no change
             matrix[:] = torch.from_numpy(random.standard_normal(matrix.shape) / math.sqrt(matrix.shape[1]))
-        # An odd number of slots keeps the tape's rows from competing for the same lines of the cache.
-        self._slots = (_SINGLE_STEPS + _ROLLED_STEPS) // self._lanes | 1
-        self._tape = torch.zeros(self._recipe.errors_at + 2, self._slots * self._lanes)
+        # An odd number of chunks keeps the tape's rows from competing for the same lines of the cache.
+        capacity = math.ceil((_SINGLE_STEPS + _ROLLED_STEPS) / CHUNK) | 1
+        self._slots, self._sum_gradients = capacity * CHUNK // self._lanes, kernel_for(GradientKernel(shape, capacity))
+        self._tape = torch.zeros(self._recipe.errors_at + 2, capacity * CHUNK)
         self._errors = self._tape.numpy()[self._recipe.errors_at]
-        self._batches: list[tuple[Rows, Rows, int]] = []
-        self.loss = math.inf
+        self._batches: list[tuple[Batch, Batch]] = []
 
     def grown(self, shape: Shape) -> "Learner":
         """Return a wider or deeper network that computes the same: nothing reads its new units yet."""
@@ -49,18 +50,22 @@ class Learner:
     def gradients(self, singles: Pool, runs: Pool, window_share: float) -> list[torch.Tensor]:
         """Draw a batch of single steps and of windows, `window_share` of the longest, and return its gradients."""
         if not self._batches:
-            longest = min(runs.steps, _LONGEST_WINDOW) ** min(window_share, 1)
-            length = math.ceil(longest * self._random.uniform(0.25, 1) if self._random.random() < 0.5 else longest)
-            windows = _ROLLED_STEPS // length // self._lanes * self._lanes
-            first = singles.draw(_BATCHES_AT_ONCE, _SINGLE_STEPS, 1, self._random)
-            second = runs.draw(_BATCHES_AT_ONCE, windows, length, self._random)
-            self._batches = [(one, other, length) for one, other in zip(first, second, strict=True)]
-        single_starts, window_starts, length = self._batches.pop()
-        singles.note(single_starts, self.roll(singles.rows, single_starts, 1, 1.0))
-        errors = self.roll(runs.rows, window_starts, length, _ROLLOUT_EMPHASIS, at=_SINGLE_STEPS)
-        runs.note(window_starts, errors)
-        self.loss = float(errors.mean())
-        return self.gradients_of_tape(_SINGLE_STEPS + errors.size)
+            self._batches = self._draw(singles, runs, window_share)
+        steps, windows = self._batches.pop()
+        filled = 0
+        for pool, (starts, errors), emphasis in ((singles, steps, 1.0), (runs, windows, _ROLLOUT_EMPHASIS)):
+            errors[:] = self.roll(pool.rows, starts, errors.shape[1], emphasis, at=filled)
+            filled += errors.size
+        return self.gradients_of_tape(filled)
+
+    def _draw(self, singles: Pool, runs: Pool, window_share: float) -> list[tuple[Batch, Batch]]:
+        longest = min(runs.steps, _LONGEST_WINDOW) ** min(window_share, 1)
+        length = math.ceil(longest * self._random.uniform(0.25, 1) if self._random.random() < 0.5 else longest)
+        groups = _ROLLED_STEPS // length // self._lanes
+        steps = _SINGLE_STEPS + -(_SINGLE_STEPS + groups * length * self._lanes) % CHUNK  # the tape ends with a chunk
+        first = singles.draw((_BATCHES_AT_ONCE, steps // self._lanes, 1, self._lanes), self._random)
+        second = runs.draw((_BATCHES_AT_ONCE, groups, length, self._lanes), self._random)
+        return list(zip(first, second, strict=True))
 
     def roll(self, rows: Floats, starts: Rows, length: int, emphasis: float, at: int = 0) -> Floats:
         """Run windows onto the tape from sample `at`, and return their (group, step, lane) errors."""
@@ -70,11 +75,8 @@ class Learner:
         return self._errors[at : at + count].reshape(-1, length, self._lanes)
 
     def gradients_of_tape(self, samples: int) -> list[torch.Tensor]:
-        tape = self._tape[:, :samples]
-        for layer, gradient in zip(self.shape.layers, self._gradients, strict=True):
-            deltas = tape[layer.target : layer.target + layer.matrix.rows]
-            gradient[:, :-1] = deltas @ tape[layer.source : layer.source + layer.matrix.columns].T
-            gradient[:, -1] = deltas.sum(dim=1)
+        """`samples` is a whole number of chunks."""
+        self._sum_gradients(samples // CHUNK, self._tape.data_ptr(), *(one.data_ptr() for one in self._gradients))
         return self._gradients
 
     def examine(self, rows: Floats) -> tuple[Floats, Floats]:

@@ -79,17 +79,14 @@ class Search:
         """Windows grow to their full length as it goes."""
         learner, curriculum, clock = self.learner, self._curriculum, self._clock
         self._allowance -= seconds
-        losses: list[float] = []
         noted = 0
 
         def gradients(progress: float) -> list[torch.Tensor]:
             nonlocal noted
             result = learner.gradients(curriculum.singles, curriculum.windows, progress / 0.95)
-            losses.append(learner.loss)
             if progress * _NOTES_PER_DESCENT >= noted:
-                self._note(loss=float(np.mean(losses)))
+                self._note(loss=curriculum.windows.recent_error)
                 noted += 1
-                losses.clear()
             return result
 
         steps = max(50, round(seconds / _step_seconds(learner.shape)))
@@ -106,4 +103,4 @@ class Search:
 
 def _step_seconds(shape: Shape) -> float:
     """What a step of descent costs on a recent core. A plan in steps is the same on every machine."""
-    return 6e-4 + 1.2e-7 * shape.weights
+    return 2.5e-4 + 8e-8 * shape.weights

@@ -5,7 +5,11 @@ from collections.abc import Sequence
 
 import torch
 
-_MOMENTUM, _MEMORY = 0.95, 0.98
+from odeleap.kernels.descent import MEMORY, MOMENTUM, DescentKernel
+from odeleap.solver.cache import kernel_for
+
+_EARLY_STEPS = 300  # in which the bases still turn quickly
+_OBSERVED, _REFRESHED = 4, 80  # one step in so many, after that
 
 
 class Soap:
@@ -15,46 +19,48 @@ class Soap:
         self._states = [_MatrixState(matrix) for matrix in matrices]
         self._steps = 0
 
-    @torch.no_grad()
     def step(self, gradients: Sequence[torch.Tensor], rate: float) -> None:
-        steps = self._steps
+        steps, early = self._steps, self._steps < _EARLY_STEPS
         self._steps += 1
         for state, gradient in zip(self._states, gradients, strict=True):
-            if steps < 100 or steps % 2:
+            if early or steps % _OBSERVED == 0:
                 state.observe(gradient)
             if steps:
-                state.descend(gradient, rate * math.sqrt(1 - _MEMORY**steps) / (1 - _MOMENTUM**steps))
-            if steps % (10 if steps < 300 else 40) == 0:
+                state.descend(gradient, rate * math.sqrt(1 - MEMORY**steps) / (1 - MOMENTUM**steps))
+            if steps % (10 if early else _REFRESHED) == 0:
                 state.refresh(exactly=not steps)
 
 
 class _MatrixState:
     def __init__(self, matrix: torch.Tensor) -> None:
-        self._matrix = matrix
-        self._mean, self._square = torch.zeros(2, *matrix.shape)  # of the rotated gradient
+        self._matrix, self._kernel = matrix, kernel_for(DescentKernel(*matrix.shape))
+        self._mean, self._square, self._halfway, self._step = torch.zeros(4, *matrix.shape)
         self._covariances = [torch.zeros(size, size) for size in matrix.shape]
-        self._bases = [torch.eye(size) for size in matrix.shape]
+        self._bases, self._left_transposed = [torch.eye(size) for size in matrix.shape], torch.eye(len(matrix))
+        # The kernel holds their addresses, so these tensors only ever change in place.
+        held = (self._bases[0], self._left_transposed, self._bases[1], self._mean, self._square, self._halfway)
+        self._addresses = [tensor.data_ptr() for tensor in (*held, self._step)]
 
     def observe(self, gradient: torch.Tensor) -> None:
-        self._covariances[0].addmm_(gradient, gradient.T, beta=_MEMORY, alpha=1 - _MEMORY)
-        self._covariances[1].addmm_(gradient.T, gradient, beta=_MEMORY, alpha=1 - _MEMORY)
+        self._covariances[0].addmm_(gradient, gradient.T, beta=MEMORY, alpha=1 - MEMORY)
+        self._covariances[1].addmm_(gradient.T, gradient, beta=MEMORY, alpha=1 - MEMORY)
 
     def descend(self, gradient: torch.Tensor, rate: float) -> None:
-        left, right = self._bases
-        rotated = left.T @ (gradient @ right)
-        self._mean.lerp_(rotated, 1 - _MOMENTUM)
-        self._square.mul_(_MEMORY).addcmul_(rotated, rotated, value=1 - _MEMORY)
-        self._matrix.addmm_(left @ (self._mean / self._square.sqrt().add_(1e-12)), right.T, alpha=-rate)
+        gradient = gradient.contiguous()
+        self._kernel(gradient.data_ptr(), *self._addresses, rate)
+        self._matrix.sub_(self._step)
 
     def refresh(self, exactly: bool) -> None:
         """Follow the eigenvectors with one step of power iteration."""
-        mean = self._bases[0] @ self._mean @ self._bases[1].T
-        for axis, covariance in enumerate(self._covariances):
+        left, right = self._bases
+        mean = left @ self._mean @ right.T
+        for axis, (covariance, basis) in enumerate(zip(self._covariances, self._bases, strict=True)):
             if exactly:
-                self._bases[axis] = torch.linalg.eigh(covariance.double())[1].flip(1).float()
+                basis.copy_(torch.linalg.eigh(covariance.double())[1].flip(1))
                 continue
-            image = covariance @ self._bases[axis]
-            order = (self._bases[axis] * image).sum(0).argsort(descending=True)
-            self._square = self._square.index_select(axis, order)
-            self._bases[axis] = torch.linalg.qr(image[:, order].double())[0].float()
-        self._mean = self._bases[0].T @ mean @ self._bases[1]
+            image = covariance @ basis
+            order = (basis * image).sum(0).argsort(descending=True)
+            self._square.copy_(self._square.index_select(axis, order))
+            basis.copy_(torch.linalg.qr(image[:, order].double())[0])
+        self._mean.copy_(left.T @ mean @ right)
+        self._left_transposed.copy_(left.T)
