@@ -9,6 +9,7 @@ from odeleap.ir.tracing import scratch
 from odeleap.kernels.lstm import lstm_cell
 from odeleap.kernels.network import Shape, forward
 from odeleap.training.learner import Learner
+from odeleap.training.tape import Tape
 
 SHAPES = [Shape(3, 2, 5, 1), Shape(7, 4, 8, 2), Shape(4, 4, 13, 3)]
 
@@ -70,7 +71,8 @@ def test_the_rollout_has_autograds_gradient(shape):
     taken[:, 0] = True
     rows = np.concatenate([inputs, increments, importance, taken], axis=2, dtype=np.float32)
     starts = np.arange(windows, dtype=np.int32) * length
-    errors = learner.roll(rows.reshape(windows * length, -1), starts, length, 1.0)
+    tape = Tape(shape, learner.weights, tuple(reach))
+    errors = tape.roll(rows.reshape(windows * length, -1), starts, length, 1.0)
     errors = errors.transpose(1, 0, 2).reshape(length, windows).copy()
 
     matrices = [matrix.double().requires_grad_() for matrix in learner.matrices]
@@ -83,5 +85,6 @@ def test_the_rollout_has_autograds_gradient(shape):
     torch.stack(norms).mean().backward()
 
     np.testing.assert_allclose(errors, torch.stack(norms).detach(), atol=3e-4)
-    for got, matrix in zip(learner.gradients_of_tape(windows * length), matrices, strict=True):
+    tape.sum_gradients(windows * length)
+    for got, matrix in zip(tape.gradients, matrices, strict=True):
         np.testing.assert_allclose(got, matrix.grad, atol=3e-3 * float(matrix.grad.abs().max()))

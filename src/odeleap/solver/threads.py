@@ -2,10 +2,12 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager
 from functools import cache
 from time import perf_counter
+from typing import Any
 
 from odeleap.errors import InputError
 
@@ -33,6 +35,28 @@ def get_num_threads() -> int:
 def _pool(process: int, workers: int) -> ThreadPoolExecutor:
     """One for each process, because threads do not survive a fork."""
     return ThreadPoolExecutor(workers, thread_name_prefix="odeleap")
+
+
+@contextmanager
+def _helping(jobs: Sequence[Callable[[], Any]]) -> Iterator[list[Any]]:
+    """Run jobs on threads during the block, and then fill the list with their results."""
+    futures = [_pool(os.getpid(), len(jobs)).submit(job) for job in jobs]
+    results: list[Any] = []
+    try:
+        yield results
+    finally:
+        # Nothing may still write to the caller's arrays after this.
+        unstarted = [future.cancel() for future in futures]
+        wait([future for future, skipped in zip(futures, unstarted, strict=True) if not skipped])
+    results += [job() if skipped else f.result() for job, f, skipped in zip(jobs, futures, unstarted, strict=True)]
+
+
+def run_together(jobs: Sequence[Callable[[], None]]) -> None:
+    """Run the first job here, and the others on threads if there are cores for them."""
+    shared = jobs[1:_threads]
+    with _helping(shared):
+        for job in (jobs[0], *jobs[1 + len(shared) :]):
+            job()
 
 
 class Pacer:
@@ -67,11 +91,6 @@ class Pacer:
 
         if threads == 1:
             return drain()
-        helpers = [_pool(os.getpid(), threads - 1).submit(drain) for _ in range(threads - 1)]
-        try:
-            total = drain()
-        finally:
-            # Nothing may still write to the caller's arrays when this returns.
-            running = [helper for helper in helpers if not helper.cancel()]
-            wait(running)
-        return total + sum(helper.result() for helper in running)
+        with _helping([drain] * (threads - 1)) as totals:
+            own = drain()
+        return own + sum(totals)

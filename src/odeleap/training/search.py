@@ -16,8 +16,8 @@ from odeleap.training.loop import Clock, descend
 _LADDER = ((8, 2), (12, 2), (16, 2), (24, 2), (32, 2), (32, 3), (48, 3), (56, 4))
 _TOP = len(_LADDER) - 1
 _TRIAL_STEPS = 4000  # at one size; fewer say little about what it can learn
-_LONG_TRAINING_GAIN = 2.4  # about how far long training lowers the error that a trial leaves
-_PLANNED_SHARE, _LAST_SHARE = 0.74, 0.83  # of the budget: what descents are planned for, and when they must end
+_LONG_TRAINING_GAIN = 2.8  # about how far long training lowers the error that a trial leaves
+_PLANNED_SHARE, _LAST_SHARE = 0.8, 0.9  # of the budget: what descents are planned for, and when they must end
 _RATE = 1e-2
 _NOTES_PER_DESCENT = 20
 
@@ -34,7 +34,7 @@ class Search:
         announce: Callable[[str], None],
     ) -> None:
         self._curriculum, self._judge, self._clock, self._announce = curriculum, judge, clock, announce
-        self._allowance = _PLANNED_SHARE * clock.budget  # in the nominal seconds of `_step_seconds`
+        self._allowance = _PLANNED_SHARE * clock.budget  # in the nominal seconds of `Learner.step_seconds`
         # Guarding and verifying compile and solve up to twice as much as setting up has.
         setup = clock.elapsed / clock.budget
         self._last_share = min(_LAST_SHARE, max(0.94 - 2 * setup, 0.5))
@@ -51,11 +51,11 @@ class Search:
         """Train briefly, and grow, until the network is one that long training should make good enough."""
         whole = self._allowance
         while True:
-            self._descend(min(_TRIAL_STEPS * _step_seconds(self.learner.shape), 0.15 * whole))
-            if self.ratio <= _LONG_TRAINING_GAIN or self._rung == _TOP or not self.can_go_on:
+            self._descend(min(_TRIAL_STEPS * self.learner.step_seconds, 0.15 * whole))
+            if self.ratio <= _LONG_TRAINING_GAIN or not self.can_go_on:
                 return
             self.grow(max(1, int(min(math.log2(self.ratio / _LONG_TRAINING_GAIN), 2))))
-            if self._allowance < 0.75 * whole:
+            if self._rung == _TOP or self._allowance < 0.75 * whole:
                 return
 
     def grow(self, rungs: int) -> None:
@@ -89,7 +89,7 @@ class Search:
                 noted += 1
             return result
 
-        steps = max(50, round(seconds / _step_seconds(learner.shape)))
+        steps = max(50, round(seconds / learner.step_seconds))
         rate = _RATE * math.sqrt(24 / max(24, learner.shape.hidden))
         descend(learner.matrices, gradients, steps, rate, clock, max(clock.until(self._last_share), 0.05))
         self.ratio = self._judge(learner)
@@ -99,8 +99,3 @@ class Search:
         network = f"{self.learner.shape.depth} x {self.learner.shape.hidden}"
         self._announce(f"training {network} units")
         self.curve.append({"seconds": self._clock.elapsed, "network": network, **what})
-
-
-def _step_seconds(shape: Shape) -> float:
-    """What a step of descent costs on a recent core. A plan in steps is the same on every machine."""
-    return 2.5e-4 + 8e-8 * shape.weights

@@ -29,7 +29,8 @@ _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and f
 _WORTH_GUARDING = 1.3  # times that error: a guard may still make it do
 _FAR_OFF = 2.2  # times that error: one more rung will not do
 _NEARLY_ALL, _LEAPED_MARKS = 0.978, (0.96, 0.7)  # of the steps
-_GUARD_SHARE = 0.07  # of the budget, about what one guard takes to train and calibrate
+_LESSON_STEPS = 80_000  # ordinary ones, for the critic
+_GUARD_SHARE = 0.05  # of the budget, about what one guard takes to train and calibrate
 
 
 def train(
@@ -137,15 +138,16 @@ class _Training:
     def _calibrated(self, learner: Learner) -> Surrogate:
         clock, trials, random = self._clock, self._trials, self._random
         self._announce("training the guard")
-        unguarded, trial = self._guarded(learner), trials.ordinary(self._workload.trial_cells(2000, 0.015))
+        cells = self._workload.trial_cells(max(2000, _LESSON_STEPS // self._job.steps), 0.015)
+        unguarded, trial = self._guarded(learner), trials.ordinary(cells)
         lessons = gather_lessons(unguarded, learner, self._curriculum.sampler, trial, random)
         steps, units = round(1500 + 16 * clock.budget), unguarded.network.critic.units
-        critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.91), 0.1), random)
+        critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.94), 0.1), random)
         self._announce("calibrating the guard")
         cells = self._workload.trial_cells(3000, 0.015)
         # An error made before the horizon can go on growing after it, even under the solver.
         checks = [trials.edited(trial, cells, stretch=1.5), trials.ordinary(cells, drifting=0.2)]
-        return calibration.calibrate(self._guarded(learner, critic), scores, checks)
+        return calibration.calibrate(calibration.round_if_harmless(self._guarded(learner, critic), trial), scores, checks)
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
         """The network behind the fixed checks. Until it has weights, the critic passes everything."""
