@@ -71,7 +71,7 @@ def test_the_rollout_has_autograds_gradient(shape):
     taken[:, 0] = True
     rows = np.concatenate([inputs, increments, importance, taken], axis=2, dtype=np.float32)
     starts = np.arange(windows, dtype=np.int32) * length
-    tape = Tape(shape, learner.weights, tuple(reach))
+    tape = Tape(shape, learner.weights, tuple(reach), windows * length)
     errors = tape.roll(rows.reshape(windows * length, -1), starts, length, 1.0)
     errors = errors.transpose(1, 0, 2).reshape(length, windows).copy()
 
@@ -85,6 +85,6 @@ def test_the_rollout_has_autograds_gradient(shape):
     torch.stack(norms).mean().backward()
 
     np.testing.assert_allclose(errors, torch.stack(norms).detach(), atol=3e-4)
-    tape.sum_gradients(windows * length)
+    tape.sum_gradients(windows * length // tape.lanes)
     for got, matrix in zip(tape.gradients, matrices, strict=True):
         np.testing.assert_allclose(got, matrix.grad, atol=3e-3 * float(matrix.grad.abs().max()))

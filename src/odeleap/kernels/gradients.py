@@ -4,45 +4,43 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from odeleap.ir.program import Program
-from odeleap.ir.tracing import Variable, array_argument, loop, read_rows, scalar_argument, scratch, trace, write_rows
+from odeleap.ir.tracing import Array, array_argument, loop, read_rows, scalar_argument, scratch, trace, write_rows
 from odeleap.ir.values import Kind, Value, lane_count, lane_numbers, minimum, select
 from odeleap.kernels.lstm import VECTORS, multiply
-from odeleap.kernels.network import Shape
-
-CHUNK = 224  # samples, whose transposed deltas fit the first-level cache
+from odeleap.kernels.network import Layer
+from odeleap.kernels.rollout import RolloutKernel
 
 
 @dataclass(frozen=True)
 class GradientKernel:
-    """Sums the first `chunks` of a tape that has room for `capacity`. Each lane is one row of a layer's matrix."""
+    """Sums over the first `slots` of the rollout's tape, each of `samples`. Each lane is one row of a matrix."""
 
-    shape: Shape
-    capacity: int
+    rollout: RolloutKernel
+    samples: int
     real: Kind = "f32"
     vectors: int = VECTORS
 
     def trace(self, equations: None = None) -> Program:
         def body() -> None:
-            chunks, tape, pitch = scalar_argument("chunks", "i32"), array_argument("tape", "f32"), self.capacity * CHUNK
-            for k, layer in enumerate(self.shape.layers):
-                gradient, height, width = array_argument(f"layer{k}", "f32"), layer.matrix.rows, layer.matrix.columns
-                sums = scratch(width + 1)
-                for read, written in row_groups(height):
-                    bias = Variable(0.0)
-                    for column in loop(0, width):
-                        sums[column] = 0
-                    for chunk in loop(0, chunks):
-                        deltas = read_rows(tape, (read + layer.target) * self.capacity + chunk, CHUNK)
-                        inputs = tape.shifted(chunk * CHUNK + layer.source * pitch)
-                        for k, total in multiply(inputs, (width, CHUNK), (pitch, 1), deltas, sums.__getitem__):
-                            sums[k] = total
-                        for sample in loop(0, CHUNK, 4):
-                            four = deltas.shifted(sample)
-                            bias.value += (four[0] + four[1]) + (four[2] + four[3])
-                    sums[width] = bias.value
-                    write_rows(gradient, written, sums)
+            slots, tape = scalar_argument("slots", "i32"), array_argument("tape", "f32")
+            for k, layer in enumerate(self.rollout.shape.layers):
+                self._sum(layer, tape, slots, array_argument(f"layer{k}", "f32"))
 
         return trace(body, self.real)
+
+    def _sum(self, layer: Layer, tape: Array, slots: Value, gradient: Array) -> None:
+        width, samples, pitch = layer.matrix.columns, self.samples, self.rollout.pitch
+        sums = scratch(width + 1)
+        for read, written in row_groups(layer.matrix.rows):
+            for column in loop(0, width + 1):
+                sums[column] = 0
+            for slot in loop(0, slots):
+                deltas = read_rows(tape, read + (slot * pitch + layer.target), samples)
+                inputs = tape.shifted((slot * pitch + layer.source) * samples)
+                for k, total in multiply(inputs, (width, samples), (samples, 1), deltas, sums.__getitem__):
+                    sums[k] = total
+                sums[width] += sum((deltas[k] for k in range(1, samples)), deltas[0])
+            write_rows(gradient, written, sums)
 
 
 def row_groups(height: int) -> Iterator[tuple[Value, Value]]:

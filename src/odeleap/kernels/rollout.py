@@ -23,7 +23,7 @@ class RolloutKernel:
     A row holds the inputs, the true increments, each output's weight in the error, and 1 if the network takes that
     step (else 0). The loss is the sum over steps of the weighted error's norm, times `emphasis`.
 
-    The tape is (activation, slot, lane), with one slot for each step of each group. It ends with each layer's
+    The tape is (slot, activation, lane), with one slot for each step of each group. It ends with each layer's
     target replaced by the loss's gradient there; two rows follow the activations: the error, and 1 if taken.
     """
 
@@ -35,23 +35,27 @@ class RolloutKernel:
     def errors_at(self) -> int:
         return self.shape.activations
 
+    @property
+    def pitch(self) -> int:
+        return self.errors_at + 2
+
     def trace(self, equations: None = None) -> Program:
         def body() -> None:
             groups, length = scalar_argument("groups", "i32"), scalar_argument("length", "i32")
             starts, samples = array_argument("starts", "i32"), array_argument("samples", "f32")
             weights, reach = array_argument("weights", "f32"), array_argument("reach", "f32")
-            tape, slots = array_argument("tape", "f32", varying=True), scalar_argument("slots", "i32")
+            tape = array_argument("tape", "f32", varying=True)
             emphasis = convert(scalar_argument("emphasis", "f64"), "f32")
             window = _Window(self, weights, reach)
             for group in loop(0, groups):
                 first = starts[lane_numbers() + group * lane_count()]
                 window.clear()
                 for step in loop(0, length):
-                    window.advance(samples, first + step, tape.shifted(group * length + step).strided(slots), emphasis)
+                    window.advance(samples, first + step, tape.shifted((group * length + step) * self.pitch), emphasis)
                 window.clear()
                 limit = convert(length, "f32") * emphasis * _STEEPEST
                 for back in loop(0, length):
-                    window.retrace(tape.shifted((group + 1) * length - 1 - back).strided(slots), limit)
+                    window.retrace(tape.shifted(((group + 1) * length - 1 - back) * self.pitch), limit)
 
         return trace(body, self.real)
 

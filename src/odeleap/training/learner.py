@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 import torch
 
-from odeleap.kernels.gradients import CHUNK
 from odeleap.kernels.network import GATES, Shape
 from odeleap.solver.arguments import Floats
 from odeleap.solver.threads import run_together
 from odeleap.training.pool import Batch, Pool
-from odeleap.training.tape import CAPACITY, Tape, matrices_of
+from odeleap.training.tape import Tape, matrices_of
 
-_SINGLE_STEPS, _ROLLED_STEPS = 128, 1280  # in one batch
+_SINGLE_STEPS, _ROLLED_STEPS = 256, 1280  # in one batch
+_CAPACITY = _SINGLE_STEPS + _ROLLED_STEPS
 _LONGEST_WINDOW = 40
 _ROLLOUT_EMPHASIS = 3.0
 _DRAWN_AT_ONCE = 256  # parts of batches
@@ -27,13 +27,14 @@ class Learner:
         self.matrices = matrices_of(shape, self.weights)
         for matrix in self.matrices[:-1]:  # the head starts at zero, which predicts no change
             matrix[:] = torch.from_numpy(random.standard_normal(matrix.shape) / math.sqrt(matrix.shape[1]))
-        self._tapes = [Tape(shape, self.weights, reach) for _ in range(1 + (shape.weights > _WORTH_HALVING))]
+        parts = 1 + (shape.weights > _WORTH_HALVING)
+        self._tapes = [Tape(shape, self.weights, reach, _CAPACITY) for _ in range(parts)]
         self._parts: list[tuple[Batch, Batch]] = []
 
     @property
     def step_seconds(self) -> float:
         """What a step of descent costs on two recent cores. A plan in steps is the same on every machine."""
-        return 1.5e-4 * len(self._tapes) + (1.2e-8 + 5e-8 / len(self._tapes)) * self.shape.weights
+        return 1.7e-4 * len(self._tapes) + (1.5e-8 + 5e-8 / len(self._tapes)) * self.shape.weights
 
     def grown(self, shape: Shape) -> "Learner":
         """Return a wider or deeper network that computes the same: nothing reads its new units yet."""
@@ -55,8 +56,8 @@ class Learner:
         def work(tape: Tape, steps: Batch, windows: Batch) -> None:
             filled = 0
             for pool, (starts, errors), emphasis in ((singles, steps, 1.0), (runs, windows, _ROLLOUT_EMPHASIS)):
-                errors[:] = tape.roll(pool.rows, starts, errors.shape[1], emphasis, at=filled)
-                filled += errors.size
+                errors[:] = tape.roll(pool.rows, starts, errors.shape[1], emphasis, filled)
+                filled += errors.size // tape.lanes
             tape.sum_gradients(filled)
 
         run_together([partial(work, tape, *self._parts.pop()) for tape in self._tapes])
@@ -69,7 +70,6 @@ class Learner:
         length = math.ceil(longest * self._random.uniform(0.25, 1) if self._random.random() < 0.5 else longest)
         lanes, parts = self._tapes[0].lanes, len(self._tapes)
         groups, steps = max(1, _ROLLED_STEPS // parts // length // lanes), _SINGLE_STEPS // parts
-        steps += -(steps + groups * length * lanes) % CHUNK  # to the end of a chunk
         first = singles.draw((_DRAWN_AT_ONCE, steps // lanes, 1, lanes), self._random)
         second = runs.draw((_DRAWN_AT_ONCE, groups, length, lanes), self._random)
         return list(zip(first, second, strict=True))
@@ -78,11 +78,11 @@ class Learner:
         """For each row, return what the critic reads and the network's error in that one step."""
         seen = np.empty((len(rows), self.shape.inputs + self.shape.hidden), np.float32)
         errors, tape = np.empty(len(rows), np.float32), self._tapes[0]
-        for first in range(0, len(rows), CAPACITY):
-            count = min(CAPACITY, len(rows) - first)
-            starts = np.minimum(first + np.arange(CAPACITY, dtype=np.int32), len(rows) - 1)
+        for first in range(0, len(rows), _CAPACITY):
+            count = min(_CAPACITY, len(rows) - first)
+            starts = np.minimum(first + np.arange(_CAPACITY, dtype=np.int32), len(rows) - 1)
             errors[first : first + count] = tape.roll(rows, starts, 1, 1.0).ravel()[:count]
-            seen[first : first + count] = tape.activations[: seen.shape[1], :count].T
+            seen[first : first + count] = np.hstack(tape.activations[:, : seen.shape[1]]).T[:count]
         return seen, errors
 
 
