@@ -15,7 +15,7 @@ RANGES = {"parameters": {"k": (1, 3)}, "initial": {"S": (0.5, 2)}, "inputs": {"l
 def train_unhurried(*arguments, **options):
     """The clock runs so slowly that the budget only sizes the work, which is then the same on every machine."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("odeleap.training.loop.perf_counter", lambda: perf_counter() / 10_000)
+        patch.setattr("odeleap.training.clock.perf_counter", lambda: perf_counter() / 10_000)
         return odeleap.train(*arguments, **options)
 
 

@@ -8,13 +8,13 @@ from typer.testing import CliRunner
 
 from odeleap import InputError
 from odeleap.cli import app
-from odeleap.training import loop
+from odeleap.training import clock
 
 
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(loop, "perf_counter", lambda: 0.0)  # training takes its planned steps on a busy machine too
+    monkeypatch.setattr(clock, "perf_counter", lambda: 0.0)  # training takes its planned steps on a busy machine too
 
     def invoke(command):
         result = CliRunner().invoke(app, shlex.split(command), catch_exceptions=False)

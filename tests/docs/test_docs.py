@@ -55,7 +55,7 @@ def _short_training(monkeypatch):
     def capped(function):
         return lambda *arguments, **options: function(*arguments, **options | {"budget": MOST_BUDGET})
 
-    monkeypatch.setattr("odeleap.training.loop.perf_counter", lambda: perf_counter() / 10_000)
+    monkeypatch.setattr("odeleap.training.clock.perf_counter", lambda: perf_counter() / 10_000)
     for name in ("train", "learn"):
         monkeypatch.setattr(odeleap, name, capped(getattr(odeleap, name)))
 

@@ -11,7 +11,7 @@ import odeleap
 from odeleap import FileFormatError, InputError
 from odeleap.sampling import recordings
 from odeleap.surrogate import container
-from odeleap.training import loop
+from odeleap.training import clock
 from odeleap.training.windows import Windows
 
 HISTORY, LOOKAHEAD, NAMES = 5, 6, ["swing", "pool", "constant"]
@@ -35,7 +35,7 @@ def labelled(runs, interval=0.5):
 def _stopped_clock():
     """So that each training takes its planned steps, however busy the machine is."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loop, "perf_counter", lambda: 0.0)
+        patch.setattr(clock, "perf_counter", lambda: 0.0)
         yield
 
 

@@ -1,4 +1,4 @@
-"""Setting what keeps the promise: the fallback's tolerance, the rounding, the critic's threshold, and the latest time."""
+"""Setting what keeps the promise: the fallback's tolerance, the rounding, the threshold, and the latest time."""
 
 import math
 from dataclasses import replace

@@ -10,8 +10,9 @@ import torch
 from odeleap.sampling.scenarios import draw_scenario, step_each
 from odeleap.solver.arguments import Floats
 from odeleap.surrogate.surrogate import Surrogate
+from odeleap.training.clock import Clock
 from odeleap.training.learner import Learner
-from odeleap.training.loop import Clock, descend
+from odeleap.training.loop import descend
 from odeleap.training.pool import draw_in_proportion
 from odeleap.training.samples import Sampler
 from odeleap.training.variants import admitted
@@ -19,7 +20,11 @@ from odeleap.verification.trial import Trial
 
 _BATCH, _BATCHES_AT_ONCE, _RATE = 512, 250, 3e-2
 _ORDINARY_COST, _HARMLESS_COST = 2.0, 0.2  # of misjudging an ordinary step, and of rejecting a harmless disturbed one
-_TRANSIENT_COST = 20
+_TRANSIENT_COST, _HIGHEST_COST = 20, 5
+# A disturbed step is harmless up to the error that most ordinary ones stay under, kept between these tolerances.
+_ORDINARY_SHARE, _HARMLESS_ERRORS = 0.9, (0.1, 0.3)
+_CLEARLY = 1.5  # times a limit: a step that errs by more is harmful
+_NEARLY_BROKEN = 0.8  # of the tolerance
 
 
 @dataclass(frozen=True)
@@ -46,9 +51,9 @@ def gather_lessons(
     own, own_errors, kept = examined(score.runs.before, values)
     # A step shares the blame if its cell goes on to break the promise, as near a bifurcation.
     ahead = np.maximum.accumulate(score.by_step[::-1])[::-1].T[kept] / tolerance
-    blamed = (ahead > 0.8) & (own_errors > np.median(own_errors))
-    limit = float(np.clip(np.quantile(own_errors, 0.9), 0.1 * tolerance, 0.3 * tolerance))
-    own_harmful = blamed | (own_errors > max(1.5 * tolerance, 3 * limit))
+    blamed = (ahead > _NEARLY_BROKEN) & (own_errors > np.median(own_errors))
+    limit = float(np.clip(np.quantile(own_errors, _ORDINARY_SHARE) / tolerance, *_HARMLESS_ERRORS)) * tolerance
+    own_harmful = blamed | (own_errors > _CLEARLY * tolerance)
     # The first steps of a run are transients, which cost the solver many times what the later ones do.
     own_costs = _ORDINARY_COST * np.where(own_harmful, 1, 1 + _TRANSIENT_COST / (1 + kept.nonzero()[1]) ** 2)
 
@@ -65,8 +70,8 @@ def gather_lessons(
         changed = np.roll(step_each(solver, job.dt, changed, values).after, 1, axis=0)
         parts.append(examined(changed, values))
     errors = np.concatenate([part[1] for part in parts])
-    harmful = errors > 1.5 * limit
-    costs = np.where(harmful, np.minimum(errors / (1.5 * limit), 5), _HARMLESS_COST)
+    harmful = errors > _CLEARLY * limit
+    costs = np.where(harmful, np.minimum(errors / (_CLEARLY * limit), _HIGHEST_COST), _HARMLESS_COST)
     clear = harmful | (errors < limit)
     seen = np.concatenate([own, np.concatenate([part[0] for part in parts])[clear]])
     return Lessons(seen, np.append(own_harmful, harmful[clear]), np.append(own_costs, costs[clear]), len(own))
@@ -88,13 +93,16 @@ def train_critic(
     second = torch.from_numpy(np.append(random.standard_normal(units) * 0.1 + 0.1, -2)).float()[None]
     signs = torch.where(torch.from_numpy(lessons.harmful), 1.0, -1.0)
 
-    def scores_of(x: torch.Tensor) -> torch.Tensor:
-        return (x @ first.T).abs_() @ second[0, :-1] + second[0, -1]
+    def scores_of(units: torch.Tensor) -> torch.Tensor:
+        return units.abs() @ second[0, :-1] + second[0, -1]
+
+    def all_scores(rows: torch.Tensor) -> torch.Tensor:
+        return torch.cat([scores_of(part @ first.T) for part in torch.split(rows, 4 * _BATCH)])  # fits the cache
 
     def batches() -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
         """Most rows are soon plain. Draw those still in doubt more often, and weigh them less to make up for it."""
         while True:
-            doubt = costs * torch.sigmoid(-signs * scores_of(inputs))
+            doubt = costs * torch.sigmoid(-signs * all_scores(inputs))
             chances = (doubt + 0.5 * doubt.mean() + 1e-9).double()
             drawn = torch.from_numpy(draw_in_proportion(chances.numpy(), _BATCHES_AT_ONCE * _BATCH, random))
             weights = (costs * chances.mean() / chances / _BATCH).float()
@@ -106,12 +114,12 @@ def train_critic(
         rows, weights = next(draws)
         x, sign = inputs.index_select(0, rows), signs[rows]
         before = x @ first.T
-        after = torch.nn.functional.pad(before.abs(), (0, 1), value=1)
-        slope = (-sign * weights * torch.sigmoid(-sign * (after @ second[0])))[:, None]
-        return [(slope * second[:, :-1] * before.sign()).T @ x, slope.T @ after]
+        slope = -sign * weights * torch.sigmoid(-sign * scores_of(before))
+        of_first = second[:, :-1].T * (before.sign().T @ (slope[:, None] * x))
+        return [of_first, torch.cat([slope @ before.abs(), slope.sum()[None]])[None]]
 
     descend([first, second], gradients, steps, _RATE, clock, seconds)
-    scores = scores_of(inputs[: lessons.ordinary])
+    scores = all_scores(inputs[: lessons.ordinary])
     matrix = first[:, :-1].double() @ whiten.T
     plain = torch.cat([matrix, (first[:, -1] - matrix @ centre)[:, None]], dim=1)
     return torch.cat([plain.float().ravel(), second.ravel()]).numpy(), scores.numpy()

@@ -14,7 +14,8 @@ from odeleap.solver.arguments import Floats, as_count, as_number
 from odeleap.surrogate.forecast_report import ForecastReport, too_short_notice
 from odeleap.surrogate.forecaster import Forecaster, require_sizes
 from odeleap.surrogate.recurrence import Recurrence
-from odeleap.training.loop import Clock, descend, small_matrices
+from odeleap.training.clock import Clock
+from odeleap.training.loop import descend, small_matrices
 from odeleap.training.memory import BATCH, Lessons, Memory
 from odeleap.training.windows import Rows, Windows, choose_scaling, deviations_of, score
 

@@ -82,7 +82,7 @@ class Learner:
             count = min(_CAPACITY, len(rows) - first)
             starts = np.minimum(first + np.arange(_CAPACITY, dtype=np.int32), len(rows) - 1)
             errors[first : first + count] = tape.roll(rows, starts, 1, 1.0).ravel()[:count]
-            seen[first : first + count] = np.hstack(tape.activations[:, : seen.shape[1]]).T[:count]
+            seen[first : first + count] = np.concatenate(tape.activations[:, : seen.shape[1]], axis=1).T[:count]
         return seen, errors
 
 

@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from odeleap.kernels.network import Shape
+from odeleap.training.clock import Clock
 from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner
-from odeleap.training.loop import Clock, descend
+from odeleap.training.loop import descend
 
 # (units in a layer, layers). Each rung about halves the error.
 _LADDER = ((8, 2), (12, 2), (16, 2), (24, 2), (32, 2), (32, 3), (48, 3), (56, 4))

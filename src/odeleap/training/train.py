@@ -15,10 +15,11 @@ from odeleap.solver.solver import Solver
 from odeleap.surrogate.network import Network
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training import calibration
+from odeleap.training.clock import Clock
 from odeleap.training.critic import gather_lessons, train_critic
 from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner
-from odeleap.training.loop import Clock, small_matrices
+from odeleap.training.loop import small_matrices
 from odeleap.training.search import Search
 from odeleap.training.variants import Rehearsal
 from odeleap.training.workload import Workload
@@ -26,9 +27,10 @@ from odeleap.verification.report import measure
 from odeleap.verification.trial import Trial, Trials
 
 _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and for the guard's mistakes
-_WORTH_GUARDING = 1.3  # times that error: a guard may still make it do
-_FAR_OFF = 2.2  # times that error: one more rung will not do
-_NEARLY_ALL, _LEAPED_MARKS = 0.978, (0.96, 0.7)  # of the steps
+_WORTH_GUARDING = 1.4  # times that error: a guard may still make it do
+_FAR_OFF = 2.4  # times that error: one more rung will not do
+# Of the steps. The solver gets the costliest, so a hundredth of them takes longer than one more rung would.
+_NEARLY_ALL, _LEAPED_MARKS = 0.996, (0.99, 0.8)
 _LESSON_STEPS = 80_000  # ordinary ones, for the critic
 _GUARD_SHARE = 0.05  # of the budget, about what one guard takes to train and calibrate
 
@@ -147,11 +149,12 @@ class _Training:
         cells = self._workload.trial_cells(3000, 0.015)
         # An error made before the horizon can go on growing after it, even under the solver.
         checks = [trials.edited(trial, cells, stretch=1.5), trials.ordinary(cells, drifting=0.2)]
-        return calibration.calibrate(calibration.round_if_harmless(self._guarded(learner, critic), trial), scores, checks)
+        guarded = calibration.round_if_harmless(self._guarded(learner, critic), trial)
+        return calibration.calibrate(guarded, scores, checks)
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
         """The network behind the fixed checks. Until it has weights, the critic passes everything."""
-        critic = Critic(learner.shape, max(12, min(48, learner.shape.hidden * learner.shape.depth // 4 * 2)))
+        critic = Critic(learner.shape, max(12, learner.shape.hidden * learner.shape.depth // 2))
         weights = np.zeros(critic.second.end, np.float32)
         weights[: learner.shape.weights] = learner.weights.numpy()
         if critic_weights is not None:

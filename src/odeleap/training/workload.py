@@ -3,7 +3,7 @@
 import math
 
 from odeleap.sampling.job import Job
-from odeleap.training.loop import Clock
+from odeleap.training.clock import Clock
 from odeleap.verification.trial import Trials
 
 _FEWEST_CELLS = 64
