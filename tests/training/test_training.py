@@ -1,13 +1,21 @@
 """`train` on models that read time, have events, fail or are chaotic; its seed; and Ctrl-C."""
 
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from trained import DT, RANGES, STEPS, draw_cells, enzyme_model, error_measure, scipy_step, train_unhurried
 
 import odeleap
-from odeleap import InputError, Model, Status, TrainingError
+from odeleap import InputError, Model, Status, Surrogate, TrainingError
+from odeleap.backends.native import host
+from odeleap.kernels.network import Shape
+from odeleap.training.calibration import round_if_harmless
+from odeleap.training.learner import Learner
+from odeleap.training.pool import Pool
+from odeleap.verification.trial import Trials
 
 
 def free_run(surrogate, parameters, steps, start=0.0):
@@ -93,6 +101,36 @@ def test_the_seed_decides_the_weights():
     first, again, other = (quick(seed=seed).network for seed in (5, 5, 6))
     assert (first.weights.tobytes(), first.threshold) == (again.weights.tobytes(), again.threshold)
     assert first.weights.tobytes() != other.weights.tobytes()
+
+
+def test_a_large_networks_gradient_does_not_depend_on_the_threads(monkeypatch):
+    def gradients(threads):
+        monkeypatch.setattr("odeleap.solver.threads._threads", threads)
+        random, pools = np.random.default_rng(0), (Pool(), Pool())
+        learner = Learner(Shape(3, 2, 40, 3), (0.1, 0.1), random)
+        learner.weights[:] = torch.tensor(random.normal(0, 0.1, learner.shape.weights))
+        for pool in pools:
+            pool.add(random.random((200, 10, 8), np.float32))
+        return np.concatenate([matrix.ravel() for _ in range(5) for matrix in learner.gradients(*pools, 1)])
+
+    alone = gradients(1)
+    assert alone.all()
+    np.testing.assert_array_equal(gradients(2), alone)
+
+
+@pytest.mark.skipif(not host().triple.startswith("x86"), reason="weights are rounded only where that is faster")
+def test_weights_are_rounded_unless_that_costs_accuracy():
+    surrogate = quick(budget=3)
+    network = replace(surrogate.network, rounded=False, threshold=np.inf)
+    trial = Trials(surrogate.model, surrogate.job, np.random.default_rng(0)).ordinary(200)
+
+    def rounds(network):
+        return round_if_harmless(Surrogate(surrogate.job, network, surrogate.fallback), trial).network.rounded
+
+    assert rounds(network)
+    # Ranges this wide leave the integers no digits for the values that occur.
+    ranges = tuple(replace(one, high=1e4 * one.high) for one in network.encoding.ranges)
+    assert not rounds(replace(network, encoding=replace(network.encoding, ranges=ranges)))
 
 
 def test_a_network_that_is_not_good_enough_leaves_the_steps_to_the_solver():
