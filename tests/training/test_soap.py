@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from odeleap.kernels.descent import LOOK_AHEAD, MEMORY, MOMENTUM, DescentKernel
+from odeleap.kernels.descent import MEMORY, MOMENTUM, DescentKernel
 from odeleap.solver.cache import kernel_for
 from odeleap.training.soap import Soap
 
@@ -19,7 +19,7 @@ def test_a_step_is_adams_in_the_rotated_basis(rows, columns):
     rotated = left.T @ gradient @ right
     mean = MOMENTUM * mean + (1 - MOMENTUM) * rotated
     square = MEMORY * root**2 + (1 - MEMORY) * rotated**2
-    step = 0.1 * left @ (((1 - LOOK_AHEAD) * mean + LOOK_AHEAD * rotated) / np.sqrt(square)) @ right.T
+    step = 0.1 * left @ ((MOMENTUM * mean + (1 - MOMENTUM) * rotated) / np.sqrt(square)) @ right.T
     np.testing.assert_allclose([arrays[4], arrays[5], arrays[7]], [mean, square, step], atol=1e-4)
 
 

@@ -1,4 +1,4 @@
-"""The kernel of one step of SOAP: rotate a gradient, take Adam's step there, and rotate that step back."""
+"""The kernel of one step of SOAP: rotate a gradient, take Nesterov-Adam's step there, and rotate that step back."""
 
 from dataclasses import dataclass
 
@@ -8,8 +8,7 @@ from odeleap.ir.values import Kind, convert, sqrt
 from odeleap.kernels.gradients import row_groups
 from odeleap.kernels.lstm import VECTORS, multiply
 
-MOMENTUM, MEMORY = 0.95, 0.98
-LOOK_AHEAD = 0.1  # Nesterov's share of the newest gradient
+MOMENTUM, MEMORY = 0.98, 0.98
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class DescentKernel:
                     rotated = second[k]
                     means[k] = average = MOMENTUM * means[k] + (1 - MOMENTUM) * rotated
                     squares[k] = power = MEMORY * squares[k] + (1 - MEMORY) * rotated * rotated
-                    second[k] = (average + LOOK_AHEAD * (rotated - average)) * size / sqrt(power + 1e-24)
+                    second[k] = (MOMENTUM * average + (1 - MOMENTUM) * rotated) * size / sqrt(power + 1e-24)
                 for k, total in multiply(right, (width, width), (width, 1), second, lambda _: 0):
                     first[k] = total
                 for matrix, columns in ((mean, means), (square, squares), (halfway, first)):

@@ -18,9 +18,9 @@ from odeleap.verification.trial import Trial
 
 _DRIFTING = 0.25  # the share of cells whose inputs wander
 _SKIPPED = 0.05  # the share of steps in a window that count as the solver's
-_HARDEST = 0.15  # the share of fresh runs that is kept
+_HARDEST, _HARDEST_EDITED = 0.15, 0.7  # the shares of fresh runs that are kept
 _WITHIN_REACH = 3  # in tolerances: an edited step with a larger error is left to the guard
-_EDITED_IMPORTANCE, _EDITED_SHARE = 0.4, 0.7
+_EDITED_IMPORTANCE = 0.4
 _TARGETS_PER_WEIGHT, _MOST_REFILLS = 200, 3  # with fewer, a large network learns its runs by heart
 
 
@@ -39,7 +39,7 @@ class Curriculum:
                 more = self._solved(self._draw()).without_outliers()
                 self._add(more.exact, more.values)
         fresh = self._solved(self._draw()).without_outliers()
-        hard = _hardest(fresh.score(unguarded).by_step.mean(axis=0))
+        hard = _hardest(fresh.score(unguarded).by_step.mean(axis=0), _HARDEST)
         self._add(fresh.exact.of_cells(hard), {name: value[:, hard] for name, value in fresh.values.items()})
 
         # A small edit leaves a cell too near the runs for any guard to tell, so the network must get it right.
@@ -51,7 +51,7 @@ class Curriculum:
         samples[..., -1] *= admitted(unguarded, runs.before, values).T & (errors < _WITHIN_REACH * self._job.tolerance)
         samples[samples[..., -1] == 0] = 0
         samples[..., -1 - len(self.encoding.reach) : -1] *= _EDITED_IMPORTANCE
-        self.windows.add(samples[_hardest(np.where(samples[..., -1] > 0, errors, 0).sum(axis=1), _EDITED_SHARE)])
+        self.windows.add(samples[_hardest(np.where(samples[..., -1] > 0, errors, 0).sum(axis=1), _HARDEST_EDITED)])
 
     def _draw(self) -> Scenario:
         return draw_scenario(self._job, self._teacher, self._cells, self._random, _DRIFTING)
@@ -67,5 +67,5 @@ class Curriculum:
         self.windows.add(samples)
 
 
-def _hardest(errors: Floats, share: float = _HARDEST) -> np.typing.NDArray[np.intp]:
+def _hardest(errors: Floats, share: float) -> np.typing.NDArray[np.intp]:
     return np.argsort(errors)[-math.ceil(share * len(errors)) :]

@@ -19,7 +19,7 @@ _TOP = len(_LADDER) - 1
 _TRIAL_STEPS = 4000  # at one size; fewer say little about what it can learn
 _LONG_TRAINING_GAIN = 2.8  # about how far long training lowers the error that a trial leaves
 _PLANNED_SHARE, _LAST_SHARE = 0.8, 0.9  # of the budget: what descents are planned for, and when they must end
-_RATE = 1e-2
+_RATE = 1.3e-2
 _NOTES_PER_DESCENT = 20
 
 
