@@ -61,6 +61,7 @@ def test_a_model_with_events():
     assert (status[4] == Status.SOLVED).all()
     assert np.mean(status == Status.LEAPED) > 0.7
     assert surrogate.why_solved()["an event may fire"] > 250
+    assert surrogate.network.critic.shape.hidden == 8  # the event's steps are no reason to grow
 
 
 def test_an_event_on_a_state_fires_once_and_on_time():

@@ -7,6 +7,7 @@ import numpy as np
 
 from odeleap.errors import InputError
 from odeleap.kernels.guard import Critic
+from odeleap.kernels.leaping import DOUBTED
 from odeleap.sampling.job import Job
 from odeleap.sampling.ranges import Ranges
 from odeleap.solver.arguments import Floats, as_count, as_number
@@ -30,7 +31,7 @@ _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and f
 _WORTH_GUARDING = 1.4  # times that error: a guard may still make it do
 _FAR_OFF = 2.4  # times that error: one more rung will not do
 # Of the steps. The solver gets the costliest, so a hundredth of them takes longer than one more rung would.
-_NEARLY_ALL, _LEAPED_MARKS = 0.996, (0.99, 0.8)
+_NEARLY_ALL, _TRUSTED_MARKS = 0.996, (0.99, 0.8)
 _LESSON_STEPS = 80_000  # ordinary ones, for the critic
 _GUARD_SHARE = 0.05  # of the budget, about what one guard takes to train and calibrate
 
@@ -115,22 +116,22 @@ class _Training:
         return surrogate
 
     def _best_surrogate(self, search: Search, validation: Trial) -> Surrogate:
-        """Train on until the calibrated guard lets the network take nearly every step, or the budget is spent."""
+        """Train on until the calibrated guard trusts the network with nearly every step, or the budget is spent."""
         search.find_size()
         if search.ratio > 1 and search.can_go_on:
             self._train_on(search, 0.3)
-        first, leaped = None, 0.0
+        first, trusted = None, 0.0
         if search.ratio <= _WORTH_GUARDING or not search.can_go_on:
             first = self._calibrated(search.learner)
-            leaped = validation.score(first).leaped
+            trusted = _trusted_share(first, validation)
             search.charge(_GUARD_SHARE)
-            if leaped >= _NEARLY_ALL or not search.can_go_on:
+            if trusted >= _NEARLY_ALL or not search.can_go_on:
                 return first
         # This is the last descent, so grow by as many rungs as the shortfall calls for.
-        search.grow(sum(leaped < mark for mark in _LEAPED_MARKS) if first else 1 + (search.ratio > _FAR_OFF))
+        search.grow(sum(trusted < mark for mark in _TRUSTED_MARKS) if first else 1 + (search.ratio > _FAR_OFF))
         self._train_on(search, 1)
         second = self._calibrated(search.learner)
-        return first if first and leaped >= validation.score(second).leaped else second
+        return first if first and trusted >= _trusted_share(second, validation) else second
 
     def _train_on(self, search: Search, share: float) -> None:
         self._announce("adding runs on which the network errs")
@@ -166,3 +167,10 @@ class _Training:
     def _announce(self, stage: str) -> None:
         if self._progress:
             self._progress(stage, self._clock.elapsed / self._clock.budget)
+
+
+def _trusted_share(surrogate: Surrogate, trial: Trial) -> float:
+    """The steps that the critic does not reject. No better network would win those of events, or outside the ranges."""
+    surrogate.why_solved(reset=True)
+    trial.score(surrogate)
+    return 1 - surrogate.why_solved().get(DOUBTED, 0) / (trial.scenario.cells * trial.scenario.steps)
