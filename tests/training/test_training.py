@@ -77,6 +77,16 @@ def test_an_event_on_a_state_fires_once_and_on_time():
     assert np.mean(status == Status.LEAPED) > 0.5
 
 
+def test_a_product_is_learned_though_its_source_changes_less_than_float32_shows():
+    model = Model.load("S -> P; k * S; S = 3000; P = 0; k = 1e-9")
+    surrogate = train_unhurried(model, 1, 5, parameters={"k": (1e-9, 2e-9)}, budget=4)
+    k = np.linspace(1e-9, 2e-9, 300)
+    runs, status = free_run(surrogate, {"k": k}, 5)
+    made = -3000 * np.expm1(-k * np.arange(6)[:, None])
+    assert error_measure(runs, np.stack([3000 - made, made], axis=2)) <= 0.01
+    assert np.mean(status == Status.LEAPED) > 0.9
+
+
 def test_chaos_is_refused():
     def lorenz(t, y):
         return [10 * (y[1] - y[0]), y[0] * (28 - y[2]) - y[1], y[0] * y[1] - 8 / 3 * y[2]]

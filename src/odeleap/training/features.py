@@ -29,6 +29,10 @@ def choose_encoding(model: Model, job: Job, runs: Runs, values: dict[str, Floats
     scales = np.maximum(np.abs(runs.before).max(axis=0), np.abs(runs.after[-1])).mean(axis=0, dtype=float)
     rooted = low >= -_NOISE * scales
     moves = (runs.after != runs.before).any(axis=(0, 1)) & np.isfinite(scales)
+    totals = _totals(model, job, runs.before, scales)
+    # A large pool can lose less than float32 shows. If it were held still, its law would hold its product still too.
+    sharing = [np.isin(model.states, [name for name, _ in total.weights]) for total in totals]
+    moves |= np.any([members for members in sharing if (members & moves).any()], axis=0) & (scales > 0)
     moves &= np.isin(np.arange(len(moves)), flowing_states(model.equations, job.varied))  # a flag stays exact
     moves[0] |= not moves.any()  # a network needs something to predict
     columns = [*np.flatnonzero(moves), *np.flatnonzero(~moves & (low < high))]
@@ -49,7 +53,6 @@ def choose_encoding(model: Model, job: Job, runs: Runs, values: dict[str, Floats
     for i, name in enumerate(model.states):
         one = _around({name: 1}, low[i], high[i], _MARGIN * (high[i] - low[i]))
         ranges.append(replace(one, low=max(one.low, -_NOISE * float(scales[i]))) if rooted[i] else one)
-    totals = _totals(model, job, runs.before, scales)
     return Encoding(tuple(features), tuple(reach[: moves.sum()].tolist()), tuple(ranges), totals)
 
 
