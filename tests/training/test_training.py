@@ -130,13 +130,13 @@ def test_a_large_networks_gradient_does_not_depend_on_the_threads(monkeypatch):
 
 
 @pytest.mark.skipif(not host().triple.startswith("x86"), reason="weights are rounded only where that is faster")
-def test_weights_are_rounded_unless_that_costs_accuracy():
+def test_weights_are_rounded_unless_that_breaks_the_promise():
     surrogate = quick(budget=3)
     network = replace(surrogate.network, rounded=False, threshold=np.inf)
     trial = Trials(surrogate.model, surrogate.job, np.random.default_rng(0)).ordinary(200)
 
     def rounds(network):
-        return round_if_harmless(Surrogate(surrogate.job, network, surrogate.fallback), trial).network.rounded
+        return round_if_harmless(Surrogate(surrogate.job, network, surrogate.fallback), [trial]).network.rounded
 
     assert rounds(network)
     # Ranges this wide leave the integers no digits for the values that occur.
