@@ -57,6 +57,13 @@ class Match:
         self.tried.append(Point(self.case.name, self.name, setting, error, seconds))
         return self.tried[-1]
 
+    def time_again(self) -> None:
+        """Keep the better time."""
+        if self.stepper:
+            if isinstance(self.stepper, Peer):
+                self.case.trial.scenario.run(self.stepper, self.dtype)
+            self.seconds = min(self.seconds, self._time(self.stepper, self.dtype, self.error))
+
     def search(self, families: Sequence[Family], tolerances: Sequence[float], seconds: float = math.inf) -> None:
         """Tighten each family until it is accurate and gets no faster. Later ones start near where the first did.
 
