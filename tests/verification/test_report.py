@@ -77,7 +77,13 @@ def test_a_surrogate_that_is_faster_is_recommended(report):
 @pytest.mark.parametrize("change", [{"solver_seconds": 5e-8}, {"solver_seconds": 1.05e-7}, {"leaped": 0}])
 def test_a_solver_that_is_as_fast_is_recommended(report, change):
     assert words(replace(report, **change)).startswith("Use the solver.")
+    assert "On cells within the trained ranges" in words(replace(report, **change))
     assert replace(report, **change).break_even is None
+
+
+def test_a_few_cells_come_with_a_warning(report):
+    assert "So few cells" in words(replace(report, cells=1))
+    assert "So few cells" not in words(replace(report, cells=1000))
 
 
 @pytest.mark.parametrize("change", [{"error": 0.011}, {"error": math.nan}, {"outside": {"another dt": math.inf}}])

@@ -159,4 +159,4 @@ def _not_at_default(name: str) -> str:
 def _outside(bounds: Bounds) -> str:
     terms = " + ".join(name if weight == 1 else f"{weight:g} * {name}" for name, weight in bounds.weights)
     subject = terms if len(bounds.weights) == 1 else f"the conserved total {terms}"
-    return f"{subject} is outside {bounds.low:.4g} to {bounds.high:.4g}"
+    return f"{subject} is outside {bounds.low:.5g} to {bounds.high:.5g}"

@@ -25,7 +25,7 @@ class Findings:
     failed: float  # the share of the cells in which the model itself fails
     failed_within: dict[str, list[float]]  # intervals that hold all of those cells
     seconds: float
-    solver_seconds: float  # at the loosest rtol that keeps the same promise
+    solver_seconds: float  # at the loosest rtol that keeps the tolerance on ordinary cells
     solver_rtol: float
     threads: int
     training: dict[str, Any]  # "curve", "seconds", "interrupted" and "cut_short", as far as they are known

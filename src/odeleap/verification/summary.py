@@ -8,6 +8,7 @@ from odeleap.verification.findings import Findings
 
 _MOSTLY_LEAPED = 0.95
 _MOST_REASONS = 3
+_FEWEST_TELLING_CELLS = 50
 _WIDTH = 100
 
 
@@ -34,7 +35,10 @@ def verdict(found: Findings) -> tuple[str, str]:
         )
     if found.verdict == "use the solver":
         why = "is about as fast or faster" if found.leaped else "takes every step of this surrogate anyway"
-        return "Use the solver.", f"With rtol={found.solver_rtol:g} it keeps the same promise of {promise}, and {why}."
+        return "Use the solver.", (
+            f"On cells within the trained ranges it keeps to {promise} with rtol={found.solver_rtol:g}, and {why}. "
+            "For edited states, other ranges or another dt, take the rtol of the surrogate's `fallback`."
+        )
     return "Use the surrogate.", (
         f"It keeps its promise of {promise}, and is {found.speed_up:.1f} times as fast as the solver at matched error."
     )
@@ -46,6 +50,8 @@ def warnings(found: Findings) -> list[str]:
         reasons = [*found.why_solved.items()][:_MOST_REASONS]
         why = "; ".join(f"{percent(share)} because {reason}" for reason, share in reasons)
         said.append(f"The solver takes {percent(1 - found.leaped)} of the steps: {why}.")
+    if found.cells < _FEWEST_TELLING_CELLS:
+        said.append(f"So few cells say little about a 99th percentile. Verify on {_FEWEST_TELLING_CELLS} or more.")
     if found.failed:
         parts = (f"{name} from {low:.4g} to {high:.4g}" for name, (low, high) in found.failed_within.items())
         where = f"all with {' and '.join(parts)}" if found.failed_within else "in no one part of the ranges"
