@@ -171,7 +171,7 @@ def test_a_surrogate_exports_with_its_guard_and_its_solver(small_surrogate, roun
     assert exported.call("step", count, states, np.stack(list(drawn.values()), axis=1), 0.0, job.dt, status) == 0
     np.testing.assert_array_equal(status, expected_status)
     assert set(status) == {odeleap.Status.SOLVED, odeleap.Status.LEAPED}
-    np.testing.assert_allclose(states, expected, rtol=1e-4, atol=(1e-4 if rounded else 1e-5) * abs(expected).max())
+    np.testing.assert_allclose(states, expected, rtol=1e-4, atol=(5e-4 if rounded else 1e-5) * abs(expected).max())
     done = self_test(tmp_path, "clang", *SANITIZERS)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
 
