@@ -14,11 +14,11 @@ import llvmlite.binding as llvm
 from odeleap.backends.llvm import print_llvm
 from odeleap.ir.program import Program
 from odeleap.ir.values import Value
+from odeleap.locks import hold_across_fork
 
 _C_TYPES: dict[str, Any] = {"i32": ctypes.c_int32, "f64": ctypes.c_double, "pointer": ctypes.c_void_p}
 _lock = threading.Lock()  # LLVM's global context is not thread-safe
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release)
+hold_across_fork(_lock)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from odeleap.ir.program import Program
-from odeleap.ir.tracing import array_argument, loop, read_rows, scalar_argument, scratch, trace, write_rows
+from odeleap.ir.tracing import Array, array_argument, loop, read_rows, scalar_argument, scratch, trace, write_rows
 from odeleap.ir.values import Kind, convert, sqrt
 from odeleap.kernels.gradients import row_groups
 from odeleap.kernels.lstm import VECTORS, multiply
@@ -32,24 +32,25 @@ class DescentKernel:
             first, second = scratch(width), scratch(width)
             for read, written in row_groups(height):
                 basis = read_rows(left_transposed, read, height)
-                for k, total in multiply(gradient, (width, height), (1, width), basis, lambda _: 0):
-                    first[k] = total
-                for k, total in multiply(right, (width, width), (1, width), first, lambda _: 0):
-                    second[k] = total
+                _product(gradient, (width, height), (1, width), basis, first)
+                _product(right, (width, width), (1, width), first, second)
                 means, squares = read_rows(mean, read, width), read_rows(square, read, width)
                 for k in loop(0, width):
                     rotated = second[k]
                     means[k] = average = MOMENTUM * means[k] + (1 - MOMENTUM) * rotated
                     squares[k] = power = MEMORY * squares[k] + (1 - MEMORY) * rotated * rotated
                     second[k] = (MOMENTUM * average + (1 - MOMENTUM) * rotated) * size / sqrt(power + 1e-24)
-                for k, total in multiply(right, (width, width), (width, 1), second, lambda _: 0):
-                    first[k] = total
+                _product(right, (width, width), (width, 1), second, first)
                 for matrix, columns in ((mean, means), (square, squares), (halfway, first)):
                     write_rows(matrix, written, columns)
             for read, written in row_groups(height):
                 basis = read_rows(left, read, height)
-                for k, total in multiply(halfway, (width, height), (1, width), basis, lambda _: 0):
-                    first[k] = total
+                _product(halfway, (width, height), (1, width), basis, first)
                 write_rows(step, written, first)
 
         return trace(body, self.real)
+
+
+def _product(matrix: Array, shape: tuple[int, int], strides: tuple[int, int], source: Array, target: Array) -> None:
+    for row, total in multiply(matrix, shape, strides, source, lambda _: 0):
+        target[row] = total

@@ -1,7 +1,6 @@
 """The guarded stepper: the network where it can be trusted, and the solver everywhere else."""
 
 import math
-import os
 import threading
 from collections import Counter
 from functools import partial
@@ -12,6 +11,7 @@ import numpy.typing as npt
 
 from odeleap.kernels.batch import Layout
 from odeleap.kernels.leaping import DOUBTED, LeapKernel
+from odeleap.locks import hold_across_fork
 from odeleap.sampling.job import Job
 from odeleap.solver.arguments import Floats, Statuses, Values
 from odeleap.solver.chain import Link
@@ -23,10 +23,7 @@ from odeleap.surrogate import container
 from odeleap.surrogate.network import Network
 
 _tally_lock = threading.RLock()  # a signal's handler may step too
-if hasattr(os, "register_at_fork"):  # a child must not inherit it from a thread that it does not have
-    os.register_at_fork(
-        before=_tally_lock.acquire, after_in_parent=_tally_lock.release, after_in_child=_tally_lock.release
-    )
+hold_across_fork(_tally_lock)
 
 
 class Surrogate(Stepper):

@@ -93,8 +93,8 @@ def train_critic(
     second = torch.from_numpy(np.append(random.standard_normal(units) * 0.1 + 0.1, -2)).float()[None]
     signs = torch.where(torch.from_numpy(lessons.harmful), 1.0, -1.0)
 
-    def scores_of(units: torch.Tensor) -> torch.Tensor:
-        return units.abs() @ second[0, :-1] + second[0, -1]
+    def scores_of(before: torch.Tensor) -> torch.Tensor:
+        return before.abs() @ second[0, :-1] + second[0, -1]
 
     def all_scores(rows: torch.Tensor) -> torch.Tensor:
         return torch.cat([scores_of(part @ first.T) for part in torch.split(rows, 4 * _BATCH)])  # fits the cache
