@@ -1,7 +1,6 @@
-"""One stepper among threads, across a fork, and under Ctrl-C."""
+"""One stepper among threads, across a fork, and inside a signal's handler."""
 
 import multiprocessing
-import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +10,7 @@ import pytest
 from trained import DT, draw_cells
 
 import odeleap
-from odeleap import Model, Solver, Status, Surrogate
+from odeleap import Model, Solver, Surrogate
 from odeleap.solver.threads import get_num_threads
 
 
@@ -68,24 +67,6 @@ def test_a_forked_child_steps_and_compiles_while_the_parent_is_busy(enzyme_surro
     child.join(300)
     child.kill()
     assert child.exitcode == 0
-
-
-def test_ctrl_c_stops_a_call_part_way_and_the_stepper_goes_on_working():
-    solver = Solver(Model.from_function(lambda t, y: [y[1], -y[0]], [0, 1]))
-    states, status = np.tile([0.0, 1.0], (2_000_000, 1)), np.empty(2_000_000, np.int8)  # minutes of work
-
-    def press_once_it_is_running():
-        while states[0, 0] == 0:
-            threading.Event().wait(0.001)
-        signal.raise_signal(signal.SIGINT)
-
-    threading.Thread(target=press_once_it_is_running, daemon=True).start()
-    with pytest.raises(KeyboardInterrupt):
-        solver.step(states, 2000, out=states, status=status)
-    left = states.copy()
-    assert 0 < np.mean(status == Status.SOLVED) < 0.5
-    np.testing.assert_allclose(solver.step(np.tile([0, 1], (99, 1)), 1)[-1], [np.sin(1), np.cos(1)], rtol=1e-5)
-    np.testing.assert_array_equal(states, left)  # no thread was still writing
 
 
 @pytest.mark.parametrize("cells", [1, 5])

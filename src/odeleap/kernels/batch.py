@@ -2,6 +2,9 @@
 
 A step is a chain of such kernels. Each takes the cells whose status is PENDING, and leaves those it cannot
 finish for the next: the network, then an explicit method, then a stiff one.
+
+A kernel also counts the turns of its loops, and gives up once they cost more than its caller allows. The cells that it
+has not finished are then untouched and still PENDING, so running it again gives the same results.
 """
 
 from collections.abc import Iterator, Sequence
@@ -38,8 +41,11 @@ from odeleap.ir.values import (
 )
 from odeleap.kernels.status import PENDING, Status
 
-# What a kernel writes into `notes`: how many cells it left without success, then whatever else it has to tell.
-UNFINISHED, DETAILS = 0, 1
+# The places in `notes`. A kernel writes how many cells it left without success (or GAVE_UP), how many turns it took,
+# and from DETAILS on whatever else it has to tell. The caller writes the share of the allowance that one turn costs:
+# 0 for no limit. Another thread may raise that price while the kernel runs.
+UNFINISHED, TURNS, PRICE, DETAILS = range(4)
+GAVE_UP = -1
 
 
 @dataclass(frozen=True)
@@ -82,11 +88,21 @@ class Batch:
         self.t, self.dt = scalar_argument("t", "f64"), scalar_argument("dt", "f64")
         self._status = array_argument("status", "i8")
         self.notes = array_argument("notes", "f64")
-        self._unfinished = Variable(0, INDEX)
+        self._unfinished, self._turns = Variable(0, INDEX), Variable(0.0, Type("f64", varying=False))
+
+    def take_turn(self) -> None:
+        """Call this in each loop that can run long. It leaves the loop once the allowance is spent."""
+        # The store also keeps a compiler from reading the price only once, before the loop.
+        self._turns.value = self.notes[TURNS] = self._turns.value + 1
+        leave_if(self._is_spent())
+
+    def _is_spent(self) -> Value:
+        return self._turns.value * self.notes[PRICE] >= 1
 
     def groups(self) -> Iterator[Group]:
         queue, cursor = scratch(1, INDEX, per_lane=True), Variable(0, INDEX)
         with repeat():
+            self.take_turn()
             rows, filled = Variable(lane_numbers() + cursor.value), Variable(lane_count())
             all_wait, _ = self._look_ahead(cursor.value)
             with when(all_wait):
@@ -97,7 +113,7 @@ class Batch:
                 # Spare lanes repeat the last cell, so they never run longer than the others.
                 rows.value = queue[minimum(lane_numbers(), filled.value - 1)]
             yield Group(rows.value, filled.value)
-        self.notes[UNFINISHED] = convert(self._unfinished.value, "f64")
+        self.notes[UNFINISHED] = select(self._is_spent(), GAVE_UP, convert(self._unfinished.value, "f64"))
 
     def _look_ahead(self, first: Value) -> tuple[Value, Value]:
         """Whether a group's worth of cells all wait, as is usual in a first link, or none, as in later ones."""
@@ -128,7 +144,7 @@ class Batch:
 
     def finish(self, group: Group, outcome: Value, columns: Array) -> None:
         """Record each lane's outcome, and write the new states of those that succeeded."""
-        outcome = convert(outcome, "i32")
+        outcome = select(self._is_spent(), PENDING, convert(outcome, "i32"))
         succeeded = equal(outcome, Status.SOLVED) | equal(outcome, Status.LEAPED)
         write_rows(self._states, select(succeeded, group.rows, -1), columns)
         first, shared = (lane_of(one, constant(0, INDEX)) for one in (group.rows, outcome))

@@ -1,6 +1,7 @@
 """The loops that carry a group of cells from one time to another. Each lane has its own time and step size."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from odeleap.ir.tracing import Array, Variable, leave_if, repeat, when
@@ -49,13 +50,14 @@ class Integration:
     def _running(self) -> Value:
         return equal(self.outcome.value, _RUNNING)
 
-    def run(self) -> None:
+    def run(self, take_turn: Callable[[], None]) -> None:
+        """`take_turn` may leave the loop that calls it. The caller then discards the results."""
         if self._settings.fixed_step is None:
-            self._run_adaptive()
+            self._run_adaptive(take_turn)
         else:
-            self._run_fixed(self._settings.fixed_step)
+            self._run_fixed(self._settings.fixed_step, take_turn)
 
-    def _run_fixed(self, step: float) -> None:
+    def _run_fixed(self, step: float, take_turn: Callable[[], None]) -> None:
         """Equal steps of at most the given size. Events fire at the ends of steps."""
         shy = 1 - max(1e-9, 4 * float(limits(self._end).eps))  # so that rounding adds no step
         count = floor((self._end - self._start) / step * shy) + select(self._end > self._start, constant(1), 0)
@@ -64,12 +66,13 @@ class Integration:
             t = self.t.value = select(turn.value < count, self._start + turn.value * h, self._end)
             self._fire_events()
             leave_if(~any_lane(turn.value < count))
+            take_turn()
             result = attempt_step(self._dynamics, self._tableau, t, self._y, h).result
             self._dynamics.space.assign(self._y, self._dynamics.space.keep(result))
             turn.value += 1
         self.retire(self._running, Status.SOLVED)
 
-    def _run_adaptive(self) -> None:
+    def _run_adaptive(self, take_turn: Callable[[], None]) -> None:
         dynamics, settings, y, end = self._dynamics, self._settings, self._y, self._end
         atol = settings.atol and [settings.atol[i] for i in dynamics.moving]
         control = ErrorControl(dynamics.space, y, settings.rtol, atol)
@@ -87,6 +90,7 @@ class Integration:
                 self._check_pace(turn.value, proposal)
             running, t = self._running, self.t.value
             leave_if(~any_lane(running))
+            take_turn()
 
             h = self._fit(proposal.value, end - t)
             before = after = select(h < end - t, t + h, end)

@@ -97,6 +97,7 @@ class LeapKernel:
             self._leap(equations, parameters, columns, t, arithmetic, reals, verdict)
             done.value += 1
             leave_if(done.value >= leaps)
+            batch.take_turn()
         batch.finish(group, select(verdict.passed, Status.LEAPED, PENDING), columns)
         with when(any_lane(~verdict.passed)):
             failed = convert(verdict.failed.value, "i32")

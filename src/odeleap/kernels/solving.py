@@ -66,7 +66,7 @@ class SolveKernel:
         integration.retire(
             ~reduce(Value.__and__, (equal(p, p) for p in parameters.values()), usable), Status.NOT_FINITE
         )
-        integration.run()
+        integration.run(batch.take_turn)
 
         memory = [select(was_true.value, constant(1), 0) for was_true in events.was_true]
         columns = column_array([*dynamics.leave(integration.t.value, y), *memory], self.layout.states)

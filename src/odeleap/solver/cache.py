@@ -7,7 +7,7 @@ import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -20,6 +20,7 @@ from odeleap.backends.native import MachineCode, compile_program, host, load
 from odeleap.errors import InputError
 from odeleap.ir.program import ALIGNMENT, Program
 from odeleap.ir.values import BITS, Kind
+from odeleap.solver.waiting import Task
 from odeleap.storage import replacing
 
 _MOST_FILES = 4000
@@ -83,19 +84,32 @@ def kernel_for(recipe: Recipe, equations: Any = None, model_digest: str = "") ->
     """Return the kernel, compiling it only if neither cache has it."""
     identity = repr((_source_digest(), llvmlite.__version__, host(), model_digest, recipe))
     slot = _slot(hashlib.sha256(identity.encode()).hexdigest())
-    if slot.kernel is None:
-        code = _read(slot.key)
-        if code is None:
-            code = compile_program(recipe.trace(equations), lanes_of(recipe), host())
-            _write(slot.key, code)
-        slot.kernel = Kernel(load(code), code.scratch_bytes)
-    return slot.kernel
+    if slot.kernel is not None:
+        return slot.kernel
+    process = os.getpid()  # a thread does not survive a fork
+
+    def build() -> Kernel:
+        try:
+            code = _read(slot.key)
+            if code is None:
+                code = compile_program(recipe.trace(equations), lanes_of(recipe), host())
+                _write(slot.key, code)
+            slot.kernel = Kernel(load(code), code.scratch_bytes)
+            return slot.kernel
+        finally:
+            slot.builds.pop(process, None)
+
+    # LLVM cannot be stopped. After Ctrl-C it goes on in the background, and the next call waits for the same task.
+    task = slot.builds.setdefault(process, Task(build))
+    task.start()
+    return task.result()
 
 
 @dataclass
 class _Slot:
     key: str
     kernel: Kernel | None = None
+    builds: dict[int, Task[Kernel]] = field(default_factory=dict)
 
 
 _slot = lru_cache(maxsize=256)(_Slot)

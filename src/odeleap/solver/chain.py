@@ -1,21 +1,28 @@
 """Running a chain of kernels over a batch of cells."""
 
+import math
 import struct
 import threading
 from collections.abc import Callable, Sequence
 from ctypes import c_double, c_int32, c_void_p
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from time import perf_counter
+from typing import Any
 
 import numpy as np
 
 from odeleap.ir.values import DTYPES
-from odeleap.kernels.batch import DETAILS, UNFINISHED, Layout
-from odeleap.kernels.status import PENDING
+from odeleap.kernels.batch import DETAILS, GAVE_UP, PRICE, TURNS, UNFINISHED, Layout
+from odeleap.kernels.status import PENDING, Status
 from odeleap.solver.arguments import Floats, ParameterBuffer, Statuses, address_of
 from odeleap.solver.cache import Kernel, Recipe
 from odeleap.solver.model import Model
 from odeleap.solver.threads import Pacer
+from odeleap.solver.waiting import Task, abandon
+
+_ALLOWED_SECONDS = 0.2  # how long a kernel may keep its caller from seeing Ctrl-C
+_FEW_TURNS = 8
 
 
 @dataclass(frozen=True)
@@ -34,8 +41,8 @@ class Chain:
         self._kernels = [cache(partial(model.kernel, link.recipe)) for link in links]
         self._pacer, self._idle = Pacer(), _Idle()
 
-    def run(self, states: Floats, parameters: list[Floats], t: float, dt: float, status: Statuses) -> int:
-        """Advance contiguous states in place. Return how many cells failed."""
+    def run(self, states: Floats, parameters: list[Floats], t: float, dt: float, status: Statuses) -> bool:
+        """Advance contiguous states in place. Return whether a cell failed."""
         status.fill(PENDING)
         states_at, row_bytes, status_at = address_of(states), states.shape[1] * states.itemsize, address_of(status)
 
@@ -44,11 +51,11 @@ class Chain:
             calls, buffer = idle.pop() if idle else (_Calls(self._links, self._kernels), ParameterBuffer())
             block = buffer.fill(parameters, first, last)
             calls.aim(last - first, states_at + first * row_bytes, block, status_at + first)
-            failures = calls.run(t, dt)
+            in_doubt = calls.run(t, dt)
             idle.append((calls, buffer))
-            return failures
+            return in_doubt
 
-        return self._pacer.run(work, len(states))
+        return bool(self._pacer.run(work, len(states)) and (status > Status.LEAPED).any())
 
     def run_one(self, state: Floats, parameters: list[float], t: float, dt: float) -> tuple[Floats, int]:
         """Return one cell's new state, and its `Status`."""
@@ -70,9 +77,9 @@ class _Calls:
 
     def __init__(self, links: Sequence[Link], kernels: Sequence[Callable[[], Kernel]]) -> None:
         self._links, self._kernels = links, kernels
-        self._bound: list[Callable[[], None]] = []
-        notes = np.zeros(DETAILS + max(link.details for link in links))
-        self._notes, self._notes_at, self.details = notes.data, c_void_p(address_of(notes)), notes[DETAILS:]
+        self._bound: list[tuple[Callable[[], None], memoryview[Any]]] = []
+        self._notes = [np.zeros(DETAILS + link.details) for link in links]
+        self.details = self._notes[-1][DETAILS:]
         self._cells, self._states, self._status = c_int32(), c_void_p(), c_void_p()
         self._block, self._t, self._dt = (c_void_p(), c_int32(), c_int32()), c_double(), c_double()
 
@@ -80,22 +87,49 @@ class _Calls:
         self._cells.value, self._states.value, self._status.value = cells, states_at, status_at
         self._block[0].value, self._block[1].value, self._block[2].value = block
 
-    def run(self, t: float, dt: float) -> int:
-        """Return how many cells failed."""
+    def run(self, t: float, dt: float) -> bool:
+        """Return False if every cell is known to have succeeded."""
         self._t.value, self._dt.value = t, dt
         for k, link in enumerate(self._links):
             if k == len(self._bound):
-                self._bound.append(self._bind(self._kernels[k](), link.weights))
-            self._bound[k]()
-            if not self._notes[UNFINISHED]:
-                return 0
+                self._notes[k][PRICE] = 1 / _FEW_TURNS
+                self._bound.append((self._bind(k), self._notes[k].data))
+            call, notes = self._bound[k]
+            call()
+            if not notes[UNFINISHED]:
+                return False
+            if notes[UNFINISHED] == GAVE_UP:
+                self._resume(k)
+                if not notes[UNFINISHED]:
+                    break  # it does not count again the cells that failed before it gave up
             if link.on_details:
-                link.on_details(self.details)
-        return int(self._notes[UNFINISHED])
+                link.on_details(self._notes[k][DETAILS:])
+        return True
 
-    def _bind(self, kernel: Kernel, weights: Floats | None) -> Callable[[], None]:
-        shared = (self._cells, self._states, *self._block, self._t, self._dt, self._status, self._notes_at)
-        return kernel.bind(*shared, *(() if weights is None else (c_void_p(weights.ctypes.data),)))
+    def _resume(self, k: int) -> None:
+        """Let a kernel that gave up finish on another thread, and price its turns by how long they took there."""
+        notes = self._notes[k]
+
+        def timed() -> float:
+            call, started = self._bind(k), perf_counter()
+            call()
+            return perf_counter() - started
+
+        task, notes[PRICE] = Task(timed), 0
+        try:
+            task.start()
+            share = task.result() / _ALLOWED_SECONDS
+        except BaseException:
+            notes[PRICE] = math.inf
+            abandon([task])
+            raise
+        # After a long call, the next had better give up before it has much to lose.
+        notes[PRICE] = share / max(notes[TURNS], _FEW_TURNS) if share < 0.5 else 1 / _FEW_TURNS
+
+    def _bind(self, k: int) -> Callable[[], None]:
+        notes_at, weights = c_void_p(address_of(self._notes[k])), self._links[k].weights
+        shared = (self._cells, self._states, *self._block, self._t, self._dt, self._status, notes_at)
+        return self._kernels[k]().bind(*shared, *(() if weights is None else (c_void_p(weights.ctypes.data),)))
 
 
 class _OneCell:

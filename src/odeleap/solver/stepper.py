@@ -85,10 +85,10 @@ class Stepper(ABC):
             if result is not given:
                 np.copyto(result, given)
             outcomes = status if status is not None and is_direct(status) else np.empty(len(given), np.int8)
-            failures = chain.run(result, values, t, dt, outcomes)
+            has_failed = chain.run(result, values, t, dt, outcomes)
             if out is not None and out is not result:
                 np.copyto(out, result)
-            if status is None and failures:
+            if status is None and has_failed:
                 raise self._failure(chain, result, values, t, dt, outcomes)
             if status is not None and status is not outcomes:
                 np.copyto(status, outcomes)

@@ -3,13 +3,14 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from time import perf_counter
 from typing import Any
 
 from odeleap.errors import InputError
+from odeleap.solver.waiting import Task, abandon
 
 _LARGEST_CHUNK = 16_384
 _SMALLEST_CHUNK = 32  # a whole number of groups for every kernel
@@ -40,15 +41,16 @@ def _pool(process: int, workers: int) -> ThreadPoolExecutor:
 @contextmanager
 def _helping(jobs: Sequence[Callable[[], Any]]) -> Iterator[list[Any]]:
     """Run jobs on threads during the block, and then fill the list with their results."""
-    futures = [_pool(os.getpid(), len(jobs)).submit(job) for job in jobs]
+    tasks = [Task(job) for job in jobs]
     results: list[Any] = []
     try:
+        for task in tasks:
+            _pool(os.getpid(), len(jobs)).submit(task.run)
         yield results
-    finally:
-        # Nothing may still write to the caller's arrays after this.
-        unstarted = [future.cancel() for future in futures]
-        wait([future for future, skipped in zip(futures, unstarted, strict=True) if not skipped])
-    results += [job() if skipped else f.result() for job, f, skipped in zip(jobs, futures, unstarted, strict=True)]
+        results += [job() if task.withdraw() else task.result() for job, task in zip(jobs, tasks, strict=True)]
+    except BaseException:
+        abandon(tasks)
+        raise
 
 
 def run_together(jobs: Sequence[Callable[[], None]]) -> None:
