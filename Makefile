@@ -3,9 +3,9 @@ BIN := .venv/bin
 
 .PHONY: test lint demo bench
 
-.venv/installed: pyproject.toml constraints.txt
+.venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
 test: .venv/installed
@@ -26,5 +26,5 @@ demo: .venv/installed
 		--budget 90 -o build/demo/egfr.leap
 
 bench: .venv/installed
-	$(BIN)/pip install --quiet --prefer-binary --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/pip install --quiet --prefer-binary --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ARGS)

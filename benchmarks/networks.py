@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,8 +17,8 @@ from odeleap.surrogate.rounding import round_weights
 
 LARGEST_INPUT = 6.0  # as wide as the ranges that a guard admits
 
-Forward: TypeAlias = Callable[[Floats], Floats]  # (cells, inputs) -> (cells, outputs)
-Affine: TypeAlias = tuple[Floats, Floats]  # a matrix and its bias
+type Forward = Callable[[Floats], Floats]  # (cells, inputs) -> (cells, outputs)
+type Affine = tuple[Floats, Floats]  # a matrix and its bias
 
 
 def affines(shape: Shape, weights: Floats) -> list[Affine]:

@@ -4,9 +4,8 @@ import math
 import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
-Row: TypeAlias = dict[str, str | float]  # NaN: not measured
+type Row = dict[str, str | float]  # NaN: not measured
 
 
 @dataclass(frozen=True)

@@ -230,7 +230,7 @@ def test_a_model_has_its_known_answer(case):
 
 def test_every_operator_has_its_known_answer():
     rules = {f"y{index}": formula for index, formula in enumerate(FORMULAS)}
-    text = sbml(parameter("x", 2), *map(parameter, rules), *map(rule, rules, rules.values()))
+    text = sbml(parameter("x", 2), *map(parameter, rules), *map(rule, rules, rules.values(), strict=True))
     got = dict(zip(FORMULAS, final_values(text, rules)[0], strict=True))
     assert got == pytest.approx(FORMULAS, rel=1e-12, nan_ok=True)
 

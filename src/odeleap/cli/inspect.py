@@ -37,7 +37,7 @@ def inspect(model: ModelSource) -> None:
     _say(f"  {train_command(model, loaded, inspection)}")
 
 
-def train_command(source: str, model: "Model", inspection: "Inspection") -> str:
+def train_command(source: str, model: Model, inspection: Inspection) -> str:
     from odeleap.sampling.starting_ranges import starting_ranges
 
     ranges = starting_ranges(model)
@@ -50,7 +50,7 @@ def train_command(source: str, model: "Model", inspection: "Inspection") -> str:
     return shlex.join([*words, "-o", f"{stem}.leap"])
 
 
-def _show_contents(model: "Model") -> None:
+def _show_contents(model: Model) -> None:
     from odeleap.kernels.survey import default_values
 
     equations = model.equations
@@ -81,7 +81,7 @@ def _show_contents(model: "Model") -> None:
         _say(f"  {terms.replace('+ -1 ', '- ').replace('+ -', '- ')} = {total:g}")
 
 
-def _show_run(inspection: "Inspection") -> None:
+def _show_run(inspection: Inspection) -> None:
     period = f" with a period of about {inspection.period:.2g}" if inspection.period else ""
     _say(f"\nThe default run {inspection.behaviour}{period}. Suggested horizon: {inspection.horizon:g}.")
     if inspection.fastest_rate is None:

@@ -57,7 +57,7 @@ def parse_ranges(texts: list[str] | None) -> dict[str, Any]:
     return ranges
 
 
-def load_stepper(source: str, rtol: float | None = None) -> "Stepper":
+def load_stepper(source: str, rtol: float | None = None) -> Stepper:
     """A saved surrogate, or the solver of a model."""
     import odeleap
 

@@ -37,7 +37,7 @@ def predict(
     if interval and len(ends) == len(recorded.runs):
         clock, moments = "time", tidy_times(t for end in ends for t in end + interval * ahead)
     else:
-        clock, moments = "ahead", np.tile(ahead, len(recorded.runs)).tolist()
+        clock, moments = "ahead", list(np.tile(ahead, len(recorded.runs)))
     names = ["run", clock, *forecaster.variables]
     labels = np.repeat([one.label for one in recorded.runs], len(ahead))
     columns = [labels, np.array(moments), *predicted.reshape(len(labels), -1).T]

@@ -23,7 +23,7 @@ RangesFile = Annotated[
 
 
 def gather_ranges(
-    model: "Model",
+    model: Model,
     file: Path | None,
     vary: list[str] | None,
     initial: list[str] | None,

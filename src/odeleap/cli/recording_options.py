@@ -27,7 +27,7 @@ RunColumn = Annotated[
 
 def read_recordings(
     sources: list[Path], variables: Sequence[str] | None, time: str | None, no_time: bool, run: str | None
-) -> "Recordings":
+) -> Recordings:
     from odeleap.sampling.recording_files import read_runs
 
     if time and no_time:

@@ -55,13 +55,13 @@ def parse_schedule(texts: list[str] | None) -> dict[float, dict[str, float]]:
 
 
 def sample_times(
-    stepper: "Stepper",
+    stepper: Stepper,
     start: float,
     until: float,
     points: int | None,
     dt: float | None,
     schedule: dict[float, dict[str, float]],
-) -> "Floats":
+) -> Floats:
     """Times from `start` to `until`. Where `dt` does not divide the run, the last interval is shorter."""
     import numpy as np
 

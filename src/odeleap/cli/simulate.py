@@ -1,18 +1,16 @@
 """`odeleap simulate`: one run, as CSV or as a picture."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import xarray
 
 from odeleap.cli.options import Rtol, StepperSource, load_stepper, parse_values
 from odeleap.cli.run_options import At, Dt, Points, Settings, Start, Until, Variables, parse_schedule, sample_times
 from odeleap.cli.time_courses import CsvOutput, write_columns
 from odeleap.errors import InputError
 from odeleap.storage import replacing, require_writable
-
-if TYPE_CHECKING:
-    import xarray
 
 _MOST_PANELS = 36
 _PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -56,7 +54,7 @@ def simulate(
         _draw(run, stepper.model.equations.time_units, plot)
 
 
-def _draw(run: "xarray.DataArray", time_units: str, path: Path) -> None:
+def _draw(run: xarray.DataArray, time_units: str, path: Path) -> None:
     """A panel for each variable, since their sizes can differ by many orders of magnitude."""
     from matplotlib.figure import Figure
 

@@ -79,7 +79,7 @@ def sweep(
         raise typer.Exit(1)
 
 
-def _summarise(result: "SweepResult", output: Path, is_surrogate: bool) -> None:
+def _summarise(result: SweepResult, output: Path, is_surrogate: bool) -> None:
     earlier = f" ({result.resumed:,} were done before)" if result.resumed else ""
     print(f"{output} holds {result.runs:,} runs{earlier}; {sum(result.failures.values()):,} failed.")
     for status, count in result.failures.items():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Statement:
 
 
 # While tracing, the only values in a block are its loads. Once scheduled, it holds every value but the constants.
-Block: TypeAlias = list[Statement | Value]
+type Block = list[Statement | Value]
 
 
 @dataclass(eq=False)

@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import count
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
 
-Kind: TypeAlias = Literal["bool", "i8", "i32", "i64", "f32", "f64"]
-Operand: TypeAlias = "Value | float"
+type Kind = Literal["bool", "i8", "i32", "i64", "f32", "f64"]
+type Operand = Value | float
 
 DTYPES: dict[Kind, npt.DTypeLike] = {"i8": np.int8, "i32": np.int32, "i64": np.int64, "f32": np.float32, "f64": float}
 BITS: dict[Kind, int] = {"bool": 1, "i8": 8, "i32": 32, "i64": 64, "f32": 32, "f64": 64}
@@ -157,7 +157,7 @@ def _intern(key: tuple[Any, ...], op: str, type: Type, operands: tuple[Value, ..
 def _gamma(x: float) -> float:
     try:
         return math.gamma(x)
-    except (OverflowError, ValueError):
+    except OverflowError, ValueError:
         return math.inf if x >= 0 else math.nan
 
 

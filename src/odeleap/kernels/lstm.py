@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from odeleap.ir.tracing import Array, Variable, loop
 from odeleap.ir.values import Operand, Value, dot_pairs
 from odeleap.kernels.elementary import clamp, polynomial
 
-Rows: TypeAlias = Iterator[tuple[Operand, Value]]  # the number of each row, and its sum
+type Rows = Iterator[tuple[Operand, Value]]  # the number of each row, and its sum
 
 VECTORS = 2  # each weight that is loaded serves two vectors of cells
 _ROWS_AT_ONCE = 6  # 12 running sums fill the multiply-add pipes, and fit the 16 registers of AVX2

@@ -21,7 +21,7 @@ class Poles:
     def visit(self, point: Array | Vector) -> None:
         if self._least:
             at_start, here = (self._dynamics.at(self._watched, self._t, one) for one in (self._y, point))
-            self._least.value = reduce(minimum, map(Value.__mul__, at_start, here), self._least.value)
+            self._least.value = reduce(minimum, map(Value.__mul__, at_start, here, strict=True), self._least.value)
 
     @property
     def crossed(self) -> Value:

@@ -43,7 +43,7 @@ class Switches:
         now = self._dynamics.at(self._watched, t, y)
 
         def changed(time: Value) -> Value:
-            return reduce(Value.__or__, map(differ, now, self._dynamics.at(self._watched, time, y)))
+            return reduce(Value.__or__, map(differ, now, self._dynamics.at(self._watched, time, y), strict=True))
 
         found = running & changed(goal)
         before, after = Variable(select(found, t, goal)), Variable(goal)

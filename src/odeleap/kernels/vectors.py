@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from odeleap.ir.tracing import Array, Variable, loop, registers, routine, scratch
 from odeleap.ir.values import INDEX, Operand, Value, constant, real_type
 
-Index: TypeAlias = Any  # an int where loops are unrolled, else a Value
+type Index = Any  # an int where loops are unrolled, else a Value
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ Truth values are the numbers 0 and 1, and any number other than 0 is true.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import sympy
 
-Formula: TypeAlias = Any  # a sympy.Expr; SymPy ships no types
+type Formula = Any  # a sympy.Expr; SymPy ships no types
 
 # No reader accepts this as an id, so it cannot clash with a value that a model calls `time`.
 TIME = sympy.Symbol("<time>")

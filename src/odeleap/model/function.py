@@ -69,7 +69,7 @@ def from_function(
 def _numbers(value: Any, subject: str) -> np.ndarray[Any, Any]:
     try:
         return np.asarray(value).astype(float, casting="same_kind")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{subject} must be a real number or an array of them, not {value!r:.60}.") from None
 
 

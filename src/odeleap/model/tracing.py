@@ -58,7 +58,7 @@ class Traced(NDArrayOperatorsMixin):
 class TracedArray(np.ndarray[Any, Any]):
     """An array of `Traced` and plain numbers. NumPy alone would ask each comparison for its truth."""
 
-    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: Any, method: str, /, *inputs: Any, **options: Any) -> Any:
         return _trace_ufunc(ufunc, method, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, options: Any) -> Any:

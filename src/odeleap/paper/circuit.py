@@ -4,17 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy import xarray
 
 import odeleap
 from odeleap.paper.published import EULER_STEP, STEPS, STEPS_PER_SAMPLE
 from odeleap.solver.arguments import Floats
 from odeleap.tables import write_csv
-
-if TYPE_CHECKING:
-    import xarray
 
 _SUMMARY_STRIDE = 500  # Euler steps between the samples that a summary sees
 _MATRICES_AT_ONCE = 32
@@ -50,7 +47,7 @@ class Circuit:
         values |= {str(name): drawn.sel(name=name).values.copy() for name in drawn["name"].values}
         return np.stack([values.pop(name) for name in self.model.states], axis=1), values
 
-    def summaries(self, runs: int, progress: Callable[[int, int], None] | None = None) -> "xarray.Dataset":
+    def summaries(self, runs: int, progress: Callable[[int, int], None] | None = None) -> xarray.Dataset:
         """Each whole run's final, peak and mean values. No run is kept."""
         return self._sweep(runs, _times(_SUMMARY_STRIDE), ["final", "peak", "mean"], progress=progress)
 
@@ -75,7 +72,7 @@ class Circuit:
         keep: Sequence[str],
         chunk: int | None = None,
         progress: Callable[[int, int], None] | None = None,
-    ) -> "xarray.Dataset":
+    ) -> xarray.Dataset:
         fixed = {name: self.tau for name in self.model.parameters if name.startswith("tau") and self.tau is not None}
         result = odeleap.sweep(
             self.euler,

@@ -95,8 +95,9 @@ class Host:
         return Rescaling(step, cells, columns, 0.0, self._seen[rows, columns])
 
     def _converting(self, step: int, cells: Integers) -> Conversion:
-        gaining, losing = self._moves[self._random.integers(len(self._moves), size=(2, len(cells)))]
-        return Conversion(step, cells, gaining - losing, np.minimum(self._random.uniform(0, 1.3, len(cells)), 1))
+        gaining, losing = self._random.integers(len(self._moves), size=(2, len(cells)))
+        shares = np.minimum(self._random.uniform(0, 1.3, len(cells)), 1)
+        return Conversion(step, cells, self._moves[gaining] - self._moves[losing], shares)
 
     def _factors(self, rows: int, columns: int) -> Floats:
         return np.exp(10 ** self._random.uniform(-1.7, -0.2, (rows, 1)) * self._random.normal(size=(rows, columns)))

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Range:
         return self.low + shares * (self.high - self.low)
 
 
-Ranges: TypeAlias = Mapping[str, Range | Sequence[Any] | float]  # (low, high), (low, high, "log"), or one value
+type Ranges = Mapping[str, Range | Sequence[Any] | float]  # (low, high), (low, high, "log"), or one value
 
 
 def as_ranges(ranges: Ranges | None, what: str) -> dict[str, Range]:

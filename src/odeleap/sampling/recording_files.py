@@ -164,7 +164,7 @@ def _load_arrays(path: Path) -> dict[str, Any]:
             return {name: np.asarray(array) for name, array in loaded.items()}
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}. Check the path.") from None
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
+    except ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error:
         raise InputError(
             f"{path} is damaged, or holds Python objects, which are never loaded because that can run code. "
             "Save plain arrays of numbers; for runs of different lengths, numpy.savez(path, *runs)."

@@ -152,7 +152,7 @@ def gather(runs: Sequence[Run], variables: Sequence[str] | None = None, notes: S
             )
         values = run.values if run.variables == wanted else run.values[:, positions(run.variables, wanted, run.source)]
         if not np.isfinite(values).all():
-            row, column = np.argwhere(~np.isfinite(values))[0]
+            row, column = np.argwhere(~np.isfinite(values))[0].tolist()
             raise InputError(
                 f"{run.where(row)}: {wanted[column]} is {values[row, column]}. "
                 "Fill it in, or cut the run there into two."
@@ -177,16 +177,16 @@ def _common_interval(runs: Sequence[Run]) -> float | None:
 
 
 def _interval(run: Run, times: Floats) -> float:
-    for row in np.flatnonzero(~np.isfinite(times))[:1]:
+    for row in np.flatnonzero(~np.isfinite(times))[:1].tolist():
         raise InputError(f"{run.where(row)}: the time is {times[row]}. Fill it in.")
     gaps = np.diff(times)
-    for row in np.flatnonzero(gaps <= 0)[:1]:
+    for row in np.flatnonzero(gaps <= 0)[:1].tolist():
         raise InputError(
             f"{run.where(row + 1)}: the time goes from {times[row]:.10g} to {times[row + 1]:.10g}, and must rise. Sort "
             "the rows and remove repeated ones. If a new run starts here, name the column of runs (--run)."
         )
     usual = float(np.quantile(gaps, 0.5, method="lower"))
-    for row in np.flatnonzero(~same_interval(gaps, usual))[:1]:
+    for row in np.flatnonzero(~same_interval(gaps, usual))[:1].tolist():
         raise InputError(
             f"{run.where(row + 1)}: the time goes from {times[row]:.10g} to {times[row + 1]:.10g}, and other samples "
             f"are {usual:g} apart. Resample the run evenly, or cut it there into two."

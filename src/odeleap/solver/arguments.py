@@ -3,7 +3,7 @@
 import ctypes
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -11,9 +11,9 @@ import numpy.typing as npt
 from odeleap.errors import InputError
 from odeleap.ir.values import Kind
 
-Floats: TypeAlias = npt.NDArray[np.floating[Any]]
-Statuses: TypeAlias = npt.NDArray[np.int8]
-Values: TypeAlias = Mapping[str, npt.ArrayLike]  # for each name, one number or one for each cell
+type Floats = npt.NDArray[np.floating[Any]]
+type Statuses = npt.NDArray[np.int8]
+type Values = Mapping[str, npt.ArrayLike]  # for each name, one number or one for each cell
 
 KINDS: dict[np.dtype[Any], Kind] = {np.dtype(np.float32): "f32", np.dtype(np.float64): "f64"}
 _NO_BYTES = ctypes.c_char * 0
@@ -45,7 +45,7 @@ def as_states(states: Any, columns: int) -> Floats:
 def as_number(value: Any, what: str, lowest: float = -math.inf) -> float:
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{what} must be one number, not {value!r:.60}.") from None
     if not math.isfinite(number) or number < lowest:
         raise InputError(f"{what} must be finite{f' and at least {lowest:g}' * (lowest > -math.inf)}, not {number:g}.")

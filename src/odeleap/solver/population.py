@@ -1,7 +1,7 @@
 """Cells that come and go, for hosts written in Python."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -23,7 +23,7 @@ from odeleap.solver.arguments import (
 )
 from odeleap.solver.stepper import Stepper
 
-Ids: TypeAlias = npt.NDArray[np.int64]
+type Ids = npt.NDArray[np.int64]
 
 
 class Population:
@@ -143,7 +143,7 @@ class Population:
         if len(failed) and not allow_failures:
             raise SolverError(
                 f"{self.model.name}: {len(failed)} of {size} cells failed in the step from t={self.t:g}, first the one "
-                f"with id {self._ids[failed[0]]}. {Status(status[failed[0]]).explanation} No cell was advanced; "
+                f"with id {self._ids[failed[0]]}. {Status(status.item(failed[0])).explanation} No cell was advanced; "
                 "step(dt, allow_failures=True) advances the others."
             )
         self._states[:size], self._status[:size] = after, status

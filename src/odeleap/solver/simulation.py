@@ -1,7 +1,7 @@
 """A whole run, made of `step` calls: so it is exactly what a host that steps the same times would get."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -21,7 +21,7 @@ from odeleap.solver.arguments import (
 )
 from odeleap.solver.model import Model
 
-Schedule: TypeAlias = Mapping[float, Mapping[str, npt.ArrayLike | Callable[[Floats], npt.ArrayLike]]]
+type Schedule = Mapping[float, Mapping[str, npt.ArrayLike | Callable[[Floats], npt.ArrayLike]]]
 _SAME_TIME = 1e-12  # relative: a dose at 0.3 belongs to the sample at 0.1 + 0.2
 
 

@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
+lazy import xarray
 
 from odeleap.errors import SolverError
 from odeleap.kernels.batch import Layout
@@ -26,9 +27,6 @@ from odeleap.solver.arguments import (
 from odeleap.solver.chain import Chain, Link
 from odeleap.solver.model import Model
 from odeleap.solver.simulation import Schedule, Simulation
-
-if TYPE_CHECKING:
-    import xarray
 
 _LAST_SUCCESS = int(Status.LEAPED)  # looking up a member of an enumeration is slow
 
@@ -104,14 +102,12 @@ class Stepper(ABC):
         *,
         dtype: npt.DTypeLike = np.float64,
         status: Statuses | None = None,
-    ) -> "xarray.DataArray":
+    ) -> xarray.DataArray:
         """Run from `times[0]`, and return the variables with dimensions (cell, time, variable).
 
         `schedule` is {time: {name: value}}, and sets parameters or states; a value may be a function of the old one.
         With `status`, a failed cell gets its reason there and NaN from then on, and raises nothing.
         """
-        import xarray
-
         simulation = Simulation(self.model, times, parameters, initial, schedule, variables, dtype)
         runs = np.empty((simulation.cells, len(simulation.times), len(simulation.variables)), dtype)
         for k, values in enumerate(simulation.samples(self.step, status)):

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import safetensors
@@ -16,7 +16,6 @@ from odeleap.storage import PathLike, replacing
 
 FORMAT_VERSION = 1
 _LARGEST_FILE = 500_000_000
-T = TypeVar("T")
 
 
 def save(path: PathLike, kind: str, data: Mapping[str, Any], arrays: Mapping[str, Floats]) -> None:
@@ -26,7 +25,7 @@ def save(path: PathLike, kind: str, data: Mapping[str, Any], arrays: Mapping[str
         partial.write_bytes(safetensors.numpy.save(dict(arrays), metadata))
 
 
-def load(path: PathLike, kind: str, build: Callable[[dict[str, Any], dict[str, Floats]], T]) -> T:
+def load[T](path: PathLike, kind: str, build: Callable[[dict[str, Any], dict[str, Floats]], T]) -> T:
     """Return `build(data, arrays)`. Whatever goes wrong in it is the file's fault."""
     damaged = f"{path} is damaged, or is not an odeleap {kind}"
     try:

@@ -29,7 +29,7 @@ class Network:
     latest: float = math.inf  # so does one whose step ends after this time
     rounded: bool = False  # whether the kernel multiplies in 16-bit integers
 
-    def kernel_weights(self) -> Floats:
+    def kernel_weights(self) -> np.typing.NDArray[Any]:
         """See `LeapKernel`. Rounding needs bounds on the inputs; without them the weights stay float32."""
         last_row = self.critic.second.offset
         reals = np.append([self.threshold, self.latest], self.weights[last_row:]).astype(np.float32)

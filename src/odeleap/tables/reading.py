@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, dropwhile, islice
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -16,8 +16,8 @@ import numpy.typing as npt
 from odeleap.errors import InputError, did_you_mean
 from odeleap.storage import PathLike
 
-Texts: TypeAlias = npt.NDArray[Any]
-_Row: TypeAlias = tuple[int, list[str]]  # the line's number, and its cells
+type Texts = npt.NDArray[Any]
+type _Row = tuple[int, list[str]]  # the line's number, and its cells
 
 _TEXT = np.dtypes.StringDType()
 _SAMPLE_LINES = 60
@@ -74,7 +74,7 @@ class Table:
             )
         return values
 
-    def take(self, rows: npt.NDArray[Any]) -> "Table":
+    def take(self, rows: npt.NDArray[Any]) -> Table:
         """The table of some rows, chosen by mask or by position."""
         return Table(self.path, self.names, self.has_header, self.lines[rows], self.cells[rows], self.separator)
 
@@ -93,7 +93,7 @@ class Table:
         """The mark that goes with the separator, unless a number shows that the file uses the other."""
         usual, other = ",." if self.separator == ";" else ".,"
         doubtful = None
-        for row, column in np.argwhere(np.strings.find(self.cells, other) >= 0):
+        for row, column in np.argwhere(np.strings.find(self.cells, other) >= 0).tolist():
             text = self.cells[row, column]
             if _THOUSANDS_LIKE.fullmatch(text):
                 doubtful = doubtful or f"{self.where(row)}: the {other!r} in {text!r}"

@@ -36,7 +36,7 @@ class Learner:
         """What a step of descent costs on two recent cores. A plan in steps is the same on every machine."""
         return 1.7e-4 * len(self._tapes) + (1.5e-8 + 5e-8 / len(self._tapes)) * self.shape.weights
 
-    def grown(self, shape: Shape) -> "Learner":
+    def grown(self, shape: Shape) -> Learner:
         """Return a wider or deeper network that computes the same: nothing reads its new units yet."""
         larger, old = Learner(shape, self._reach, self._random), self.shape
         for k, matrix in enumerate(larger.matrices[:-1]):

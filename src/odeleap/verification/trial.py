@@ -36,7 +36,7 @@ class Score:
         """(step, cell): the error of the worst state."""
         return self.errors.max(axis=2)
 
-    def during(self, first: int, last: int) -> "Score":
+    def during(self, first: int, last: int) -> Score:
         runs = self.runs
         part = Runs(runs.before[first:last], runs.after[first:last], runs.status[first:last])
         return Score(part, self.errors[first:last])
@@ -78,7 +78,8 @@ class Trial:
         if not runs.finished.any():
             parameters = parameters_at(reference.model, scenario.values, 0)
             reference.step(scenario.start, scenario.steps * scenario.dt, parameters)  # raises, with the details
-            raise SolverError(f"{reference.model.name} fails in every cell. {Status(runs.status.max()).explanation}")
+            worst = Status(int(runs.status.max()))
+            raise SolverError(f"{reference.model.name} fails in every cell. {worst.explanation}")
         self._judge_only(runs.finished, runs.of_cells(runs.finished))
 
     def _judge_only(self, cells: npt.NDArray[np.bool_], exact: Runs) -> None:

@@ -17,7 +17,7 @@ from odeleap.solver.threads import set_num_threads
 _CHUNKS_PER_THREAD = 3  # enough that no worker waits for a slow neighbour, and few enough to bound memory
 
 
-def run_on_cluster(plan: Plan, chunks: Iterator[Floats], client: Any) -> Generator[Chunk, None, None]:
+def run_on_cluster(plan: Plan, chunks: Iterator[Floats], client: Any) -> Generator[Chunk]:
     """Yield the results in order. `client` is a `distributed.Client`, or the address of a scheduler."""
     try:
         import distributed

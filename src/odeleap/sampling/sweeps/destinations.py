@@ -7,19 +7,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
+lazy import xarray
 
 from odeleap.errors import InputError
 from odeleap.kernels.status import Status
 from odeleap.sampling.sweeps.formats import STATUS_ATTRIBUTES, Format
 from odeleap.sampling.sweeps.plan import DIMENSIONS, Chunk, Plan
 from odeleap.storage import replacing
-
-if TYPE_CHECKING:
-    import xarray
 
 _MOST_BYTES_IN_MEMORY = 2e9
 
@@ -49,9 +47,7 @@ class Memory:
             self._arrays[kind][self.tally.done : self.tally.done + len(values)] = values
         self.tally.add(chunk)
 
-    def finish(self) -> "xarray.Dataset":
-        import xarray
-
+    def finish(self) -> xarray.Dataset:
         data = xarray.Dataset({kind: (DIMENSIONS[kind], one) for kind, one in self._arrays.items()})
         data["status"].attrs = STATUS_ATTRIBUTES
         return data.assign_coords(self._plan.coordinates)
@@ -80,7 +76,7 @@ class Disk:
         self.tally.add(chunk)
         self._save()
 
-    def finish(self) -> "xarray.Dataset | None":
+    def finish(self) -> xarray.Dataset | None:
         if not self._path.exists():
             with _writing(self._path):
                 self._partial.rename(self._path)
@@ -95,7 +91,7 @@ class Disk:
         try:
             record = json.loads(self._record.read_bytes())
             tally, job = Tally(**record["tally"]), dict(record["job"])
-        except (OSError, ValueError, KeyError, TypeError):
+        except OSError, ValueError, KeyError, TypeError:
             raise InputError(f"{found} exists, and no readable {self._record.name} says what it is. {remedy}") from None
         if differences := [aspect for aspect, value in self._job.items() if job.get(aspect) != value]:
             raise InputError(f"{found} belongs to a sweep that differs in: {', '.join(differences)}. {remedy}")

@@ -4,17 +4,15 @@ import json
 import os
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
+lazy import xarray
 
 from odeleap.errors import InputError
 from odeleap.kernels.status import PENDING, Status
 from odeleap.sampling.sweeps.plan import DIMENSIONS, SUMMARIES, Chunk, Plan
 from odeleap.tables import csv_pieces, csv_text
-
-if TYPE_CHECKING:
-    import xarray
 
 STATUS_NAMES = {status.value: status.name.lower() for status in Status if status > Status.LEAPED}
 STATUS_ATTRIBUTES = {"flag_values": [0, *STATUS_NAMES], "flag_meanings": " ".join(["ok", *STATUS_NAMES.values()])}
@@ -29,7 +27,7 @@ class Format(Protocol):
 
     def holds(self, path: Path, mark: int, finished: bool) -> bool: ...
 
-    def open(self, path: Path) -> "xarray.Dataset | None": ...
+    def open(self, path: Path) -> xarray.Dataset | None: ...
 
 
 def format_for(path: Path, plan: Plan, runs: int, chunk: int) -> Format:
@@ -125,10 +123,8 @@ class Zarr:
         try:
             group: Any = self._zarr.open_group(path, mode="r", use_consolidated=False)
             return all(kind in group for kind in self._plan.shapes(0)) and group["status"][mark - 1] != PENDING
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return False
 
-    def open(self, path: Path) -> "xarray.Dataset":
-        import xarray
-
+    def open(self, path: Path) -> xarray.Dataset:
         return xarray.open_zarr(path, chunks=None)

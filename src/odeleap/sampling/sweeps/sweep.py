@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy.typing as npt
+lazy import xarray
 
 from odeleap.errors import InputError
 from odeleap.kernels.status import Status
@@ -24,9 +25,6 @@ from odeleap.solver.solver import Solver
 from odeleap.solver.stepper import Stepper
 from odeleap.storage import PathLike
 
-if TYPE_CHECKING:
-    import xarray
-
 _CHUNKS = 100  # where the bounds below allow, so that a kill loses little and a cluster has work to share
 _FEWEST_RUNS, _MOST_RUNS = 512, 32_768
 _MOST_NUMBERS = 2_000_000
@@ -34,7 +32,7 @@ _MOST_NUMBERS = 2_000_000
 
 @dataclass(frozen=True)
 class SweepResult:
-    data: "xarray.Dataset | None"  # read on demand from Zarr; None for CSV
+    data: xarray.Dataset | None  # read on demand from Zarr; None for CSV
     runs: int
     resumed: int  # the runs that an earlier call had done
     failures: dict[Status, int]
