@@ -9,13 +9,9 @@ from odeleap.ir.program import Program
 from odeleap.ir.tracing import array_argument, loop, read_rows, scalar_argument, scratch, trace, write_rows
 from odeleap.ir.values import Kind, lane_count, lane_numbers, minimum
 from odeleap.kernels.lstm import VECTORS
-from odeleap.kernels.network import Shape, forward_with
-from odeleap.kernels.rounded import RoundedLayout, arithmetic_for
+from odeleap.kernels.network import Shape, forward
 from odeleap.solver.arguments import Floats
 from odeleap.solver.cache import kernel_for
-from odeleap.surrogate.rounding import round_weights
-
-LARGEST_INPUT = 6.0  # as wide as the ranges that a guard admits
 
 type Forward = Callable[[Floats], Floats]  # (cells, inputs) -> (cells, outputs)
 type Affine = tuple[Floats, Floats]  # a matrix and its bias
@@ -33,12 +29,8 @@ def with_forget_gate(gates: Floats, order: str) -> Floats:
     return np.concatenate([blocks.get(letter, np.zeros_like(blocks["i"])) for letter in order])
 
 
-def traced_forward(shape: Shape, weights: Floats, rounded: bool = False) -> Forward:
-    """If it is `rounded`, the inputs must be within LARGEST_INPUT of zero."""
-    kernel = kernel_for(_NetworkKernel(shape, rounded))
-    if rounded:
-        bounds = np.tile([-LARGEST_INPUT, LARGEST_INPUT], (shape.inputs, 1))
-        weights = round_weights(RoundedLayout(shape, shape.layers), weights, bounds)
+def traced_forward(shape: Shape, weights: Floats) -> Forward:
+    kernel = kernel_for(_NetworkKernel(shape))
 
     def run(inputs: Floats) -> Floats:
         outputs = np.empty((len(inputs), shape.outputs), np.float32)
@@ -51,26 +43,20 @@ def traced_forward(shape: Shape, weights: Floats, rounded: bool = False) -> Forw
 @dataclass(frozen=True)
 class _NetworkKernel:
     shape: Shape
-    rounded: bool
     real: Kind = "f32"
     vectors: int = VECTORS
 
     def trace(self, equations: None = None) -> Program:
         def body() -> None:
             shape, cells = self.shape, scalar_argument("cells", "i32")
-            inputs, weights = (
-                array_argument("inputs", "f32"),
-                array_argument("weights", "i32" if self.rounded else "f32"),
-            )
-            outputs = array_argument("outputs", "f32")
+            inputs, weights, outputs = (array_argument(name, "f32") for name in ("inputs", "weights", "outputs"))
             activations, results = scratch(shape.activations), scratch(shape.outputs)
-            arithmetic = arithmetic_for(shape, shape.layers, weights, activations)
             for first in loop(0, cells, lane_count()):
                 rows = minimum(lane_numbers() + first, cells - 1)
                 given = read_rows(inputs, rows, shape.inputs)
                 for i in range(shape.inputs):
                     activations[i] = given[i]
-                head = forward_with(arithmetic, shape)
+                head = forward(shape, weights, activations)
                 for i in range(shape.outputs):
                     results[i] = head[i]
                 write_rows(outputs, rows, results)

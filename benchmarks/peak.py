@@ -1,4 +1,4 @@
-"""How many multiply-adds the core can do in a second, in float32 or in pairs of 16-bit integers."""
+"""How many float32 multiply-adds the core can do in a second."""
 
 from dataclasses import dataclass
 
@@ -7,16 +7,16 @@ import numpy as np
 from benchmarks.timing import best_seconds
 from odeleap.ir.program import Program
 from odeleap.ir.tracing import Variable, array_argument, loop, read_rows, scalar_argument, trace, write_rows
-from odeleap.ir.values import Kind, convert, dot_pairs, lane_numbers
+from odeleap.ir.values import Kind, lane_numbers
 from odeleap.solver.cache import kernel_for, lanes_of
 
 _TURNS = 100_000
 _UNROLLED = 4
 
 
-def multiply_adds_per_second(spend: float, rounded: bool = False) -> float:
+def multiply_adds_per_second(spend: float) -> float:
     """Too few sums leave the pipes idle and too many leave the registers, so several counts are tried."""
-    return max(_rate(_SumsKernel(sums, rounded), spend) for sums in (8, 12, 16, 24))
+    return max(_rate(_SumsKernel(sums), spend) for sums in (8, 12, 16, 24))
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class _SumsKernel:
     """Independent chains of multiply-adds that never touch memory."""
 
     sums: int
-    rounded: bool
     real: Kind = "f32"
     vectors: int = 1
 
@@ -32,15 +31,12 @@ class _SumsKernel:
         def body() -> None:
             turns, numbers = scalar_argument("turns", "i32"), array_argument("numbers", "f32")
             row = read_rows(numbers, lane_numbers(), self.sums + 2)
-            given = row.recast() if self.rounded else row
-            factor, term = given[self.sums], given[self.sums + 1]
-            totals = [Variable(given[i]) for i in range(self.sums)]
+            factor, term, totals = row[self.sums], row[self.sums + 1], [Variable(row[i]) for i in range(self.sums)]
             for _ in loop(0, turns):
                 for total in totals * _UNROLLED:
-                    x = total.value
-                    total.value = dot_pairs(x, x, factor) if self.rounded else x * factor + term
+                    total.value = total.value * factor + term
             for i, total in enumerate(totals):
-                row[i] = convert(total.value, "f32")
+                row[i] = total.value
             write_rows(numbers, lane_numbers(), row)
 
         return trace(body, self.real)
@@ -49,5 +45,4 @@ class _SumsKernel:
 def _rate(recipe: _SumsKernel, spend: float) -> float:
     kernel, lanes = kernel_for(recipe), lanes_of(recipe)
     numbers = np.full((lanes, recipe.sums + 2), 0.5, np.float32)
-    work = _TURNS * _UNROLLED * recipe.sums * lanes * (1 + recipe.rounded)
-    return work / best_seconds(lambda: kernel(_TURNS, numbers.ctypes.data), spend)
+    return _TURNS * _UNROLLED * recipe.sums * lanes / best_seconds(lambda: kernel(_TURNS, numbers.ctypes.data), spend)

@@ -11,7 +11,7 @@ import pytest
 from compilers import build, compile_with
 
 from odeleap.backends.c import SCALARS, lanes_header, print_c
-from odeleap.backends.native import Target, compile_program, host, load
+from odeleap.backends.native import compile_program, host, load
 from odeleap.ir import tracing as tr
 from odeleap.ir import values as v
 from odeleap.kernels.batch import column_array
@@ -93,23 +93,6 @@ elementwise("pow", partial(v.libm, "pow"), np.power, uniform=False)
 # Fused with the subtraction, the product would leave its rounding error behind.
 elementwise(
     "strict_mul", lambda a, b: v.binary("strict_mul", a, b) - v.binary("strict_mul", -a, -b), lambda a, b: a * b - a * b
-)
-
-
-def dot_pairs(a, b):
-    """The bits of floats are pairs of every size and sign. One operand is the same in all lanes, as a weight is."""
-    x, y = (v.bitcast(v.convert(one, "f32")) for one in (a, b))
-    return v.dot_pairs(v.dot_pairs(whole(a), x, y), y, v.constant(-0x7FFF8000, v.INDEX))
-
-
-def np_dot_pairs(a, b):
-    x, y = (one.astype(np.float32).view(np.int16).reshape(-1, 2).astype(np.int64) for one in (a, b))
-    return (np_whole(a) + (x * y).sum(axis=1) - 0x8000 * y.sum(axis=1)).astype(np.int32)
-
-
-elementwise("dot_pairs, low", lambda a, b: dot_pairs(a, b) & 0xFFFF, lambda a, b: np_dot_pairs(a, b) & 0xFFFF, False)
-elementwise(
-    "dot_pairs, high", lambda a, b: dot_pairs(a, b) >> 16, lambda a, b: np_dot_pairs(a, b).view(np.uint32) >> 16, False
 )
 
 
@@ -247,12 +230,6 @@ def test_agrees_with_numpy(run, name):
         run(name, real, parts, a.ctypes.data, b.ctypes.data, out.ctypes.data)
         with np.errstate(all="ignore"):
             np.testing.assert_allclose(out, expected(a, b).astype(a.dtype), rtol=16 * np.finfo(a.dtype).eps)
-
-
-@pytest.mark.parametrize("name", ["dot_pairs, low f32", "dot_pairs, high f32"])
-def test_the_form_for_other_processors_agrees_too(name, monkeypatch):
-    monkeypatch.setattr(Target, "is_x86", False)
-    test_agrees_with_numpy(run_in_process, name)
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

@@ -11,8 +11,6 @@ import pytest
 from compilers import build, compile_with
 
 import odeleap
-from odeleap.exporters import c
-from odeleap.exporters.library import Library
 
 # Stiff for a large k, with an event, a rule, a function of the C library, and a start that follows a parameter.
 MODEL = """
@@ -157,10 +155,7 @@ def test_any_name_stays_text(tmp_path):
     assert Exported(odeleap.Solver(model, method="cash-karp"), tmp_path).names("state") == names
 
 
-@pytest.mark.parametrize("rounded", [False, True])
-def test_a_surrogate_exports_with_its_guard_and_its_solver(small_surrogate, rounded, tmp_path):
-    network = replace(small_surrogate.network, rounded=rounded)
-    small_surrogate = odeleap.Surrogate(small_surrogate.job, network, small_surrogate.fallback)
+def test_a_surrogate_exports_with_its_guard_and_its_solver(small_surrogate, tmp_path):
     exported, count, job = Exported(small_surrogate, tmp_path), 300, small_surrogate.job
     random = np.random.default_rng(0)
     drawn = {name: random.uniform(job.ranges[name].low, job.ranges[name].high, count) for name in job.varied}
@@ -171,26 +166,16 @@ def test_a_surrogate_exports_with_its_guard_and_its_solver(small_surrogate, roun
     assert exported.call("step", count, states, np.stack(list(drawn.values()), axis=1), 0.0, job.dt, status) == 0
     np.testing.assert_array_equal(status, expected_status)
     assert set(status) == {odeleap.Status.SOLVED, odeleap.Status.LEAPED}
-    np.testing.assert_allclose(states, expected, rtol=1e-4, atol=(5e-4 if rounded else 1e-5) * abs(expected).max())
+    np.testing.assert_allclose(states, expected, rtol=1e-4, atol=1e-5 * abs(expected).max())
     done = self_test(tmp_path, "clang", *SANITIZERS)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
 
 
-def test_the_self_test_allows_for_a_guard_that_rounding_can_tip_and_for_no_other(tmp_path):
+def test_the_self_test_fails_for_another_guard(tmp_path):
     saved = odeleap.Surrogate.load(Path(__file__).parents[1] / "surrogate" / "saved" / "format1.leap")
-    (parameters, first), low, high = c._test_cells(Library.checked(saved, None, None, None)), -100.0, 100.0
-
-    def guarded(threshold):
-        return odeleap.Surrogate(saved.job, replace(saved.network, threshold=threshold, rounded=True), saved.fallback)
-
-    for _ in range(40):  # to either side of the first cell's score in its last step
-        middle = (low + high) / 2
-        leaped = c._stepped(guarded(middle), first, parameters, saved.dt)[1][0] == odeleap.Status.LEAPED
-        low, high = (low, middle) if leaped else (middle, high)
-    expecting = guarded(high)
-    odeleap.export(expecting, tmp_path, name="m")
-    assert expecting.why_solved() == {}
-    for threshold, returned in ((low, 0), (-100.0, 1)):
-        odeleap.export(guarded(threshold), other := tmp_path / str(returned), name="m")
-        (other / "m_selftest.c").write_text((tmp_path / "m_selftest.c").read_text())
-        assert self_test(other, "cc").returncode == returned
+    for folder, threshold in (("lenient", 100.0), ("strict", -100.0)):
+        guarded = odeleap.Surrogate(saved.job, replace(saved.network, threshold=threshold), saved.fallback)
+        odeleap.export(guarded, tmp_path / folder, name="m")
+        assert guarded.why_solved() == {}
+    (tmp_path / "strict" / "m_selftest.c").write_text((tmp_path / "lenient" / "m_selftest.c").read_text())
+    assert [self_test(tmp_path / folder, "cc").returncode for folder in ("lenient", "strict")] == [0, 1]

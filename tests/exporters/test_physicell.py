@@ -240,7 +240,7 @@ def test_a_surrogate_leaps_and_refuses_a_step_that_it_cannot_take(small_surrogat
     gets = [("get", 0, name) for name in small_surrogate.model.states]
     answers = host.answers(cell_type("a", 0.25), ("make", 2, "a"), *sets, ("run", 1), *gets)
     expected = small_surrogate.simulate(np.arange(5) * 6.25, inputs)[0, -1]
-    assert answers == pytest.approx(expected.values, rel=2e-3)  # a last bit can tip a rounded integer
+    assert answers == pytest.approx(expected.values, rel=1e-4)
     assert host.last_line == "odeleap (net): the solver took over 4 of 8 cell steps (50.00%)"
     assert "solver would take every step. Set it to 0.25" in host.run(cell_type("a", 0.3)).stderr
 

@@ -129,8 +129,7 @@ def test_every_kind_of_kernel_compiles_for_aarch64(enzyme_surrogate):
     busy = Model.load("x' = sin(time) - x^1.5 * exp(-x); x = 1; at x > 2: x = 1")
     leap = enzyme_surrogate.links(Layout(("k", "light"), "f32"))[0].recipe
     kernels = [(link.recipe, busy.equations) for link in Solver(busy, 1e-3).links(Layout((), "f32"))]
-    kernels += [(replace(leap, rounded=rounded), enzyme_surrogate.model.equations) for rounded in (False, True)]
-    kernels += [(RolloutKernel(leap.critic.shape), None)]
+    kernels += [(leap, enzyme_surrogate.model.equations), (RolloutKernel(leap.critic.shape), None)]
     for recipe, equations in kernels:
         lanes = recipe.vectors * (4 if recipe.real == "f32" else 2)
         code = compile_program(recipe.trace(equations), lanes, Target("aarch64-unknown-linux-gnu", "apple-m1", "+neon"))

@@ -1,7 +1,6 @@
 """`train` on models that read time, have events, fail or are chaotic; its seed; and Ctrl-C."""
 
 import signal
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,13 +8,10 @@ import torch
 from trained import DT, RANGES, STEPS, draw_cells, enzyme_model, error_measure, scipy_step, train_unhurried
 
 import odeleap
-from odeleap import InputError, Model, Status, Surrogate, TrainingError
-from odeleap.backends.native import host
+from odeleap import InputError, Model, Status, TrainingError
 from odeleap.kernels.network import Shape
-from odeleap.training.calibration import round_if_harmless
 from odeleap.training.learner import Learner
 from odeleap.training.pool import Pool
-from odeleap.verification.trial import Trials
 
 
 def free_run(surrogate, parameters, steps, start=0.0):
@@ -127,21 +123,6 @@ def test_a_large_networks_gradient_does_not_depend_on_the_threads(monkeypatch):
     alone = gradients(1)
     assert alone.all()
     np.testing.assert_array_equal(gradients(2), alone)
-
-
-@pytest.mark.skipif(not host().triple.startswith("x86"), reason="weights are rounded only where that is faster")
-def test_weights_are_rounded_unless_that_breaks_the_promise():
-    surrogate = quick(budget=3)
-    network = replace(surrogate.network, rounded=False, threshold=np.inf)
-    trial = Trials(surrogate.model, surrogate.job, np.random.default_rng(0)).ordinary(200)
-
-    def rounds(network):
-        return round_if_harmless(Surrogate(surrogate.job, network, surrogate.fallback), [trial]).network.rounded
-
-    assert rounds(network)
-    # Ranges this wide leave the integers no digits for the values that occur.
-    ranges = tuple(replace(one, high=1e4 * one.high) for one in network.encoding.ranges)
-    assert not rounds(replace(network, encoding=replace(network.encoding, ranges=ranges)))
 
 
 def test_a_network_that_is_not_good_enough_leaves_the_steps_to_the_solver():

@@ -186,8 +186,6 @@ class _Printer:
                 return f"OL_CONVERT({self._type(type)}, {x[0]})" if type.varying else f"({self._type(type)}){x[0]}"
             case "splat":
                 return self._splat(x[0], type)
-            case "dot_pairs":
-                return f"ol_dot_pairs_{self._real}({', '.join(x)})"
             case "any":
                 return f"ol_any_{self._real}({' | '.join(self._all(value.operands[0]))})"
             case "lane":

@@ -35,8 +35,8 @@ _ATTRIBUTES = (
 )
 
 
-def print_llvm(program: Program, lanes: int, register_bits: int, x86: bool) -> str:
-    return _Printer(program, lanes, register_bits, x86).module()
+def print_llvm(program: Program, lanes: int, register_bits: int) -> str:
+    return _Printer(program, lanes, register_bits).module()
 
 
 def _literal(number: float, kind: Kind) -> str:
@@ -55,8 +55,8 @@ def _read_by_lane(function: Function) -> list[Value]:
 
 
 class _Printer:
-    def __init__(self, program: Program, lanes: int, register_bits: int, x86: bool) -> None:
-        self._program, self._lanes, self._register_bits, self._x86 = program, lanes, register_bits, x86
+    def __init__(self, program: Program, lanes: int, register_bits: int) -> None:
+        self._program, self._lanes, self._register_bits = program, lanes, register_bits
         self._offsets, _ = program.scratch_layout(lanes)
         self._preamble: dict[str, None] = {_ATTRIBUTES: None}
         self._lines: list[str] = []
@@ -150,8 +150,6 @@ class _Printer:
             case "splat":
                 first = self._emit(f"insertelement {type} poison, {operands[0]}, i32 0")
                 return self._emit(f"shufflevector {type} {first}, {type} poison, <{self._lanes} x i32> zeroinitializer")
-            case "dot_pairs":
-                return self._call(llvm_lanes.dot_pairs(self._lanes, self._x86), type, operands)
             case "any":
                 bits = self._emit(f"bitcast {operands[0]} to i{self._lanes}")
                 return self._emit(f"icmp ne i{self._lanes} {bits}, 0")

@@ -70,26 +70,6 @@ done:
     )
 
 
-def dot_pairs(lanes: int, x86: bool) -> tuple[str, str]:
-    """LLVM makes pmaddwd or vpdpwssd of the first form, and widening multiply-adds, such as smlal, of the second."""
-    vector, halves, wide = f"<{lanes} x i32>", f"<{2 * lanes} x i16>", f"<{2 * lanes} x i32>"
-    lines = [f"%{x}_halves = bitcast {vector} %{x} to {halves}" for x in "ab"]
-    picks = [f"{vector} {integers(range(k, 2 * lanes, 2))}" for k in (0, 1)]
-    if x86:
-        lines += [f"%{x}_wide = sext {halves} %{x}_halves to {wide}" for x in "ab"]
-        lines.append(f"%products = mul {wide} %a_wide, %b_wide")
-        lines += [f"%product{k} = shufflevector {wide} %products, {wide} poison, {picks[k]}" for k in (0, 1)]
-        lines += [f"%both = add {vector} %product0, %product1", f"%sum = add {vector} %total, %both"]
-    else:
-        for k in (0, 1):
-            lines += [f"%{x}{k} = shufflevector {halves} %{x}_halves, {halves} poison, {picks[k]}" for x in "ab"]
-            lines += [f"%{x}{k}_wide = sext <{lanes} x i16> %{x}{k} to {vector}" for x in "ab"]
-            lines.append(f"%product{k} = mul {vector} %a{k}_wide, %b{k}_wide")
-        lines += [f"%first = add {vector} %total, %product0", f"%sum = add {vector} %first, %product1"]
-    head = f"define internal {vector} @dot_pairs({vector} %total, {vector} %a, {vector} %b) alwaysinline #0 {{"
-    return "@dot_pairs", "\n".join([head, *lines, f"ret {vector} %sum\n}}"])
-
-
 def masked_declarations(kind: Kind, tile: int) -> str:
     vector, mask = f"<{tile} x {SCALARS[kind]}>", f"<{tile} x i1>"
     return (

@@ -32,10 +32,6 @@ class Target:
         features = self.features.split(",")
         return 512 if "+avx512f" in features else 256 if "+avx" in features else 128
 
-    @property
-    def is_x86(self) -> bool:
-        return self.triple.startswith("x86_64")
-
 
 @cache
 def host() -> Target:
@@ -58,14 +54,12 @@ def _machine(target: Target) -> Any:
     llvm.initialize_all_asmprinters()
     # The small code model reads a constant in one instruction. It needs code and data side by side: see `load`.
     model = {"reloc": "pic", "codemodel": "small"} if target.register_bits > 128 and sys.platform == "linux" else {}
-    # Otherwise LLVM splits each vpdpwssd in two, to shorten chains that the kernels already interleave.
-    features = target.features + ",+fast-dpwssd" * target.is_x86
-    return llvm.Target.from_triple(target.triple).create_target_machine(target.cpu, features, jit=True, **model)
+    return llvm.Target.from_triple(target.triple).create_target_machine(target.cpu, target.features, jit=True, **model)
 
 
 def compile_program(program: Program, lanes: int, target: Target) -> MachineCode:
     """The graph is already simplified, so only a few quick passes run before code generation."""
-    assembly = print_llvm(program, lanes, target.register_bits, target.is_x86)
+    assembly = print_llvm(program, lanes, target.register_bits)
     with _lock:
         machine, module = _machine(target), llvm.parse_assembly(assembly)
         module.triple, module.data_layout = target.triple, str(machine.target_data)

@@ -26,7 +26,7 @@ class Precision:
     kind: Kind
     real: str
     suffix: str
-    links: list[tuple[str, str | None]]  # a kernel's name, and the argument for its weights
+    links: list[tuple[str, str | None]]  # a kernel's name, and that of its weights
     notes: int  # how many numbers the links may leave there
     initial: str
     observe: str
@@ -105,10 +105,8 @@ class _Kernels:
     def _add_weights(self, weights: Floats) -> str:
         key = weights.tobytes()
         if key not in self._weights:
-            name = self._next_name("weights")
-            kind: Kind = "i32" if weights.dtype.kind == "i" else "f32"
-            self.sources.append(constant_array(name, weights.ravel().tolist(), kind))
-            self._weights[key] = f"({SCALARS[kind]} *){name}"
+            self._weights[key] = self._next_name("weights")
+            self.sources.append(constant_array(self._weights[key], weights.ravel().tolist(), "f32"))
         return self._weights[key]
 
     def _next_name(self, what: str) -> str:

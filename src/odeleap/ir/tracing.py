@@ -10,7 +10,7 @@ from typing import Any, Literal
 from odeleap.ir.program import Block, Buffer, Function, Program, Statement, statements_of
 from odeleap.ir.schedule import schedule
 from odeleap.ir.transform import walk
-from odeleap.ir.values import INDEX, Kind, Operand, Type, Value, bitcast, coerce, new_graph, placeholder, real_type
+from odeleap.ir.values import INDEX, Kind, Operand, Type, Value, coerce, new_graph, placeholder, real_type
 
 
 class _Trace:
@@ -86,19 +86,10 @@ class Array:
         _trace.get().emit(Statement("store", operands, (self.buffer,)))
 
     def shifted(self, offset: Operand) -> Array:
-        return type(self)(self.buffer, self._offset + offset * self._stride, self._stride)
+        return Array(self.buffer, self._offset + offset * self._stride, self._stride)
 
     def strided(self, stride: Operand) -> Array:
-        return type(self)(self.buffer, self._offset, self._stride * stride)
-
-    def recast(self) -> Array:
-        """For reading reals that are kept among integers, or the reverse."""
-        return _Recast(self.buffer, self._offset, self._stride)
-
-
-class _Recast(Array):
-    def __getitem__(self, index: Operand) -> Value:
-        return bitcast(super().__getitem__(index))
+        return Array(self.buffer, self._offset, self._stride * stride)
 
 
 def scratch(size: int, element: Type | None = None, *, per_lane: bool = False) -> Array:

@@ -282,12 +282,6 @@ def bitcast(x: Value) -> Value:
     return node("bitcast", Type(SAME_WIDTH[x.type.kind], x.type.varying), x)
 
 
-def dot_pairs(total: Value, a: Value, b: Value) -> Value:
-    """Add the two products of the signed 16-bit halves of `a` and `b` to `total`. All are i32, and the sum wraps."""
-    type = Type("i32", varying=True)
-    return node("dot_pairs", type, *(coerce(operand, type) for operand in (total, a, b)))
-
-
 def any_lane(mask: Value) -> Value:
     type = Type("bool", varying=False)
     return constant(mask.detail, type) if mask.op == "const" else node("any", type, coerce(mask, Type("bool", True)))

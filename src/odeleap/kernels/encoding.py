@@ -11,7 +11,6 @@ from odeleap.kernels.evaluation import trace_observation
 from odeleap.model.equations import Equations
 
 ROOT_OFFSET = 0.03  # keeps the root's slope finite at zero
-_SMALLEST_NORMAL = 2.0**-126
 
 
 def coarse_unit(size: float) -> float:
@@ -41,16 +40,6 @@ class Feature:
         if self.transform != "linear":
             x = sqrt(maximum(x + ROOT_OFFSET, ROOT_OFFSET)) if self.transform == "root" else log(x)
         return x * (1 / self.spread) - self.centre / self.spread
-
-    def interval(self, low: float, high: float) -> tuple[float, float]:
-        """Bounds on what `encode` gives for the values between these, with room for float32's rounding."""
-        ends = [end / self.scale for end in (low, high)]
-        if self.transform == "root":
-            ends = [math.sqrt(max(end, 0) + ROOT_OFFSET) for end in ends]
-        elif self.transform == "log":
-            ends = [math.log(end) if end > _SMALLEST_NORMAL else -math.inf for end in ends]
-        room = 1e-5 * (1 + abs(self.centre) + max(map(abs, ends)))
-        return (ends[0] - room - self.centre) / self.spread, (ends[1] + room - self.centre) / self.spread
 
     def decode(self, x: Value) -> Value:
         """Return a state over its `unit`."""

@@ -10,7 +10,7 @@ from odeleap.ir.values import COMPARISONS, Value, equal, minimum, placeholder, s
 from odeleap.kernels.encoding import Bounds
 from odeleap.kernels.lowering import Scope
 from odeleap.kernels.lstm import Dense
-from odeleap.kernels.network import Arithmetic, Layer, Shape
+from odeleap.kernels.network import Shape
 from odeleap.kernels.switches import differ
 from odeleap.model.equations import Equations
 
@@ -32,14 +32,10 @@ class Critic:
     def second(self) -> Dense:
         return Dense(self.first.end, 1, self.units)
 
-    @property
-    def layers(self) -> tuple[Layer, ...]:
-        """The network's, and the critic's first, which writes nothing."""
-        return (*self.shape.layers, Layer(self.first, 0, 0))
-
-    def score(self, arithmetic: Arithmetic, second: Array) -> Value:
+    def score(self, weights: Array, activations: Array) -> Value:
+        second = weights.shifted(self.second.offset)
         score = Variable(to_real(second[self.units]))
-        for unit, total in arithmetic.products(self.first, 0):
+        for unit, total in self.first.products(weights, activations):
             score.value += abs(total) * second[unit]
         return score.value
 

@@ -10,9 +10,8 @@ from odeleap.kernels.encoding import Bounds, Encoding
 from odeleap.kernels.guard import ROUNDING, Critic, Verdict, no_event_between, same_value, within
 from odeleap.kernels.lowering import Scope
 from odeleap.kernels.lstm import VECTORS
-from odeleap.kernels.network import Arithmetic, forward_with
+from odeleap.kernels.network import forward
 from odeleap.kernels.projection import conserve
-from odeleap.kernels.rounded import arithmetic_for
 from odeleap.kernels.status import PENDING, Status
 from odeleap.model.equations import Equations
 from odeleap.model.formulas import TIME
@@ -23,14 +22,13 @@ OFF_THE_GRID = "the model reads time, and t is not one of the trained steps"
 EVENT = "an event may fire"
 DOUBTED = "the state is unlike the training runs, or the predicted error is too large"
 _MOST_LEAPS = 1e6
-_THRESHOLD, _LATEST, _SCORE_WEIGHTS = range(3)
+_THRESHOLD, _LATEST, _MATRICES = range(3)
 
 
 @dataclass(frozen=True)
 class LeapKernel:
-    """Its weights are the highest score and the latest time allowed, the critic's last row, and the other matrices.
+    """Its weights are the highest score and the latest time allowed, and then the network's and the critic's matrices.
 
-    If it is `rounded`, they are integers: the bits of the same numbers, and then the words of a `RoundedLayout`.
     The details in `notes` count the cells that were left, for each of `reasons`.
     """
 
@@ -38,7 +36,6 @@ class LeapKernel:
     dt: float
     encoding: Encoding
     critic: Critic
-    rounded: bool = False
     real: Kind = "f32"
     vectors: int = VECTORS
 
@@ -56,7 +53,7 @@ class LeapKernel:
     def trace(self, equations: Equations) -> Program:
         def body() -> None:
             batch = Batch(self.layout, len(equations.columns))
-            weights, tally = array_argument("weights", "i32" if self.rounded else "f32"), batch.notes.shifted(DETAILS)
+            weights, tally = array_argument("weights", "f32"), batch.notes.shifted(DETAILS)
             for k in loop(0, len(self.reasons)):
                 tally[k] = 0
             leaps = floor(batch.dt / self.dt + 0.5)
@@ -77,8 +74,7 @@ class LeapKernel:
         defaults = Scope(equations, parameters, constant(0))
         for name in untrained:
             verdict.require(_not_at_default(name), same_value(given[name], defaults[name]))
-        reals = weights.recast() if self.rounded else weights
-        latest = convert(reals[_LATEST], "f64")
+        latest = convert(weights[_LATEST], "f64")
         verdict.require(LATE, batch.t + batch.dt <= latest + 0.5 * self.dt)
         done = Variable(0.0, leaps.type)
         with repeat():
@@ -92,9 +88,7 @@ class LeapKernel:
             for total in self.encoding.totals:
                 verdict.require(_outside(total), within(total, states))
             leave_if(~any_lane(verdict.passed))
-            matrices = weights.shifted(_SCORE_WEIGHTS + self.critic.units + 1)
-            arithmetic = arithmetic_for(self.critic.shape, self.critic.layers, matrices, activations)
-            self._leap(equations, parameters, columns, t, arithmetic, reals, verdict)
+            self._leap(equations, parameters, columns, t, activations, weights, verdict)
             done.value += 1
             leave_if(done.value >= leaps)
             batch.take_turn()
@@ -125,14 +119,14 @@ class LeapKernel:
         parameters: dict[str, Value],
         columns: Array,
         t: Value,
-        arithmetic: Arithmetic,
-        reals: Array,
+        activations: Array,
+        weights: Array,
         verdict: Verdict,
     ) -> None:
-        encoding, activations = self.encoding, arithmetic.activations
-        outputs = forward_with(arithmetic, self.critic.shape)
-        score = self.critic.score(arithmetic, reals.shifted(_SCORE_WEIGHTS))
-        verdict.require(DOUBTED, score < reals[_THRESHOLD])  # NaN fails too
+        encoding, matrices = self.encoding, weights.shifted(_MATRICES)
+        outputs = forward(self.critic.shape, matrices, activations)
+        score = self.critic.score(matrices, activations)
+        verdict.require(DOUBTED, score < weights[_THRESHOLD])  # NaN fails too
         predicted = {
             feature.name: feature.decode(activations[k] + outputs[k] * reach)
             for k, (feature, reach) in enumerate(zip(encoding.predicted, encoding.reach, strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from odeleap.ir.tracing import Array, Variable, loop
-from odeleap.ir.values import Operand, Value, dot_pairs
+from odeleap.ir.values import Operand, Value
 from odeleap.kernels.elementary import clamp, polynomial
 
 type Rows = Iterator[tuple[Operand, Value]]  # the number of each row, and its sum
@@ -105,7 +105,7 @@ def multiply(
     source: Array,
     start: Callable[[Operand], Operand],
 ) -> Rows:
-    """Yield start(row) + matrix[row] @ source, while it is in a register. An integer is a pair of 16-bit numbers."""
+    """Yield start(row) + matrix[row] @ source, while it is in a register."""
     element = source.buffer.element
     for top, height in _blocks(shape[0], _ROWS_AT_ONCE):
         sums = [Variable(start(top + i), element) for i in range(height)]
@@ -114,8 +114,7 @@ def multiply(
             for j in range(width):
                 x = source.shifted(left)[j]
                 for i, total in enumerate(sums):
-                    weight = corner[i * strides[0] + j * strides[1]]
-                    total.value = total.value + x * weight if element.is_real else dot_pairs(total.value, x, weight)
+                    total.value += x * corner[i * strides[0] + j * strides[1]]
         for i, total in enumerate(sums):
             yield top + i, total.value
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import accumulate
 
 from odeleap.ir.tracing import Array, loop
-from odeleap.kernels.lstm import Dense, Rows, lstm_cell
+from odeleap.kernels.lstm import Dense, lstm_cell
 
 GATES = 3  # input, candidate, output: a block of rows each
 
@@ -71,38 +71,18 @@ class Shape:
         return self.head.target + self.outputs
 
 
-class Arithmetic:
-    """How a network's matrices multiply its activations: here, in floating point."""
-
-    def __init__(self, weights: Array, activations: Array) -> None:
-        self.weights, self.activations = weights, activations
-
-    def prepare(self, start: int, size: int) -> None:
-        """Hear that a stretch of the activations is complete."""
-
-    def products(self, matrix: Dense, source: int) -> Rows:
-        return matrix.products(self.weights, self.activations.shifted(source))
-
-
 def forward(shape: Shape, weights: Array, activations: Array, for_training: bool = False) -> Array:
     """Fill in the activations from the inputs, and return the outputs.
 
     For training, each gate is replaced by the derivative of its unit's output with respect to it.
     """
-    return forward_with(Arithmetic(weights, activations), shape, for_training)
-
-
-def forward_with(arithmetic: Arithmetic, shape: Shape, for_training: bool = False) -> Array:
-    activations = arithmetic.activations
 
     def apply(layer: Layer) -> Array:
         # Only training needs the sums again. Otherwise all share one place, which spares the cache.
         sums = activations.shifted((layer if for_training else shape.layers[0]).target)
-        for row, total in arithmetic.products(layer.matrix, layer.source):
-            sums[row] = total
+        layer.matrix.apply(weights, activations.shifted(layer.source), sums)
         return sums
 
-    arithmetic.prepare(0, shape.inputs)
     for k, (layer, hidden) in enumerate(zip(shape.lstm_layers, shape.hidden_at, strict=True)):
         gates = apply(layer)  # a loop of their own is quicker than one that also holds the product
         for unit in loop(0, shape.hidden):
@@ -114,5 +94,4 @@ def forward_with(arithmetic: Arithmetic, shape: Shape, for_training: bool = Fals
                 own[0] = through * cell.candidate * (1 - cell.input_gate)
                 own[1] = through * (1 - cell.candidate * cell.candidate)
                 own[2] = cell.output * (1 - cell.output_gate)
-        arithmetic.prepare(hidden, shape.hidden)
     return apply(shape.head)

@@ -9,15 +9,12 @@ import numpy as np
 from odeleap.kernels.encoding import Bounds, Encoding, Feature
 from odeleap.kernels.guard import Critic
 from odeleap.kernels.network import Shape
-from odeleap.kernels.rounded import RoundedLayout
 from odeleap.model.formulas import TIME
 from odeleap.sampling.job import Job
 from odeleap.solver.arguments import Floats
 from odeleap.solver.model import Model
-from odeleap.surrogate.rounding import round_weights
 
 _DEEPEST = 64
-_WIDEST = 1e6  # of the inputs that can be rounded, in spreads from their centre
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,28 +24,15 @@ class Network:
     weights: Floats  # float32: the network's, then the critic's
     threshold: float = math.inf  # a cell whose score reaches it goes to the solver
     latest: float = math.inf  # so does one whose step ends after this time
-    rounded: bool = False  # whether the kernel multiplies in 16-bit integers
 
-    def kernel_weights(self) -> np.typing.NDArray[Any]:
-        """See `LeapKernel`. Rounding needs bounds on the inputs; without them the weights stay float32."""
-        last_row = self.critic.second.offset
-        reals = np.append([self.threshold, self.latest], self.weights[last_row:]).astype(np.float32)
-        bounds = self._input_bounds()
-        if not (self.rounded and (abs(bounds) < _WIDEST).all()):
-            return np.append(reals, self.weights[:last_row].astype(np.float32))
-        words = round_weights(RoundedLayout(self.critic.shape, self.critic.layers), self.weights, bounds)
-        return np.append(reals.view(np.int32), words)
-
-    def _input_bounds(self) -> Floats:
-        """The lowest and highest of each input, among the cells that pass the guard."""
-        ranges = {bounds.weights[0][0]: (bounds.low, bounds.high) for bounds in self.encoding.ranges}
-        ranges[TIME.name] = (-0.01 * abs(self.latest), 1.01 * abs(self.latest))  # a step is on the grid, and not late
-        return np.array([feature.interval(*ranges[feature.name]) for feature in self.encoding.features])
+    def kernel_weights(self) -> Floats:
+        """See `LeapKernel`."""
+        return np.append([self.threshold, self.latest], self.weights).astype(np.float32)
 
     def to_data(self) -> dict[str, Any]:
         """The limits are text, because JSON has no infinity."""
         limits = {"threshold": repr(self.threshold), "latest": repr(self.latest)}
-        return {"encoding": asdict(self.encoding), "critic": asdict(self.critic), **limits, "rounded": self.rounded}
+        return {"encoding": asdict(self.encoding), "critic": asdict(self.critic), **limits}
 
     @classmethod
     def from_data(cls, model: Model, job: Job, data: dict[str, Any], weights: Floats) -> Self:
@@ -65,7 +49,6 @@ class Network:
         sound = (
             min(shape.outputs, shape.hidden, shape.depth, int(data["critic"]["units"])) > 0
             and shape.depth <= _DEEPEST
-            and isinstance(data.get("rounded", False), bool)
             and len(features) == shape.inputs >= shape.outputs == len(encoding.reach)
             and all(one.name in known | {TIME.name} and one.scale > 0 and one.spread > 0 for one in features)
             and all(one.transform in ("linear", "root", "log") for one in features)
@@ -77,7 +60,7 @@ class Network:
         if not sound or weights.dtype != np.float32 or weights.shape != (critic.second.end,):
             raise ValueError("its network does not fit its model")
         limits = float(data["threshold"]), float(data["latest"])
-        return cls(encoding, critic, weights, *limits, rounded=data.get("rounded", False))
+        return cls(encoding, critic, weights, *limits)
 
 
 def _bounds(data: dict[str, Any]) -> Bounds:

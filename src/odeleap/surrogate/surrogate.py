@@ -45,10 +45,9 @@ class Surrogate(Stepper):
     def links(self, layout: Layout) -> list[Link]:
         if self._never_leaps:
             return self.fallback.links(layout)
-        weights = self.network.kernel_weights()
-        kernel = LeapKernel(layout, self.dt, self.network.encoding, self.network.critic, weights.dtype == np.int32)
+        kernel = LeapKernel(layout, self.dt, self.network.encoding, self.network.critic)
         reasons = tuple(kernel.reasons)
-        leap = Link(kernel, len(reasons), weights, partial(_add, self._tally(reasons)))
+        leap = Link(kernel, len(reasons), self.network.kernel_weights(), partial(_add, self._tally(reasons)))
         return [leap, *self.fallback.links(layout)]
 
     def step(

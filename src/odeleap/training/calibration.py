@@ -1,4 +1,4 @@
-"""Setting what keeps the promise: the fallback's tolerance, the threshold, the rounding, and the latest time."""
+"""Setting what keeps the promise: the fallback's tolerance, the threshold, and the latest time."""
 
 import math
 from dataclasses import replace
@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from odeleap.backends.native import host
 from odeleap.errors import TrainingError
 from odeleap.sampling.job import Job
 from odeleap.solver.arguments import Floats
@@ -19,7 +18,6 @@ _RTOLS = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
 _FALLBACK_SHARE = 0.3  # of the tolerance
 # The shares of ordinary steps that the critic may be set to reject.
 _REJECTED = (0.0005, 0.002, 0.005, 0.01, 0.015, 0.02, 0.027, 0.035, 0.043, 0.06, 0.1, 0.15, 0.25, 0.4, 0.6, 0.8)
-_ROUNDING_COST = 0.004  # the share of steps that rounding may lose to the solver, and still save time
 _AFFORDABLE = 0.001
 _LEVEL = 1.25  # an error that grows less than this from one horizon to the next but one has levelled off
 
@@ -55,16 +53,6 @@ def calibrate(surrogate: Surrogate, scores: Floats, trials: list[Trial]) -> Surr
         else:
             low = middle + 1
     return _with(surrogate, threshold=thresholds[high])
-
-
-def round_if_harmless(surrogate: Surrogate, trials: list[Trial]) -> Surrogate:
-    """Multiply in 16-bit integers if the processor gains by that, and the calibrated guard still keeps the promise."""
-    if not host().triple.startswith("x86") or surrogate.network.threshold == -math.inf:
-        return surrogate
-    rounded = _with(surrogate, rounded=True)
-    scores = [trial.score(rounded) for trial in trials]
-    as_many = scores[-1].leaped >= trials[-1].score(surrogate).leaped - _ROUNDING_COST
-    return rounded if as_many and all(_keeps_promise(score, surrogate.job) for score in scores) else surrogate
 
 
 def extend_in_time(surrogate: Surrogate, long_trials: list[Trial]) -> Surrogate:

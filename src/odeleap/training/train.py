@@ -150,8 +150,7 @@ class _Training:
         cells = self._workload.trial_cells(3000, 0.015)
         # An error made before the horizon can go on growing after it, even under the solver.
         checks = [trials.edited(trial, cells, stretch=1.5), trials.ordinary(cells, drifting=0.2)]
-        guarded = calibration.calibrate(self._guarded(learner, critic), scores, checks)
-        return calibration.round_if_harmless(guarded, checks)
+        return calibration.calibrate(self._guarded(learner, critic), scores, checks)
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
         """The network behind the fixed checks. Until it has weights, the critic passes everything."""
