@@ -230,7 +230,61 @@ def test_a_mistake_in_the_settings_stops_the_run(host, types, message):
 def test_a_failed_cell_stops_the_run(host):
     done = host.run(cell_type("a"), ("make", 3, "a"), ("run", 1), ("set", 2, "k", "nan"), ("run", 1))
     assert done.returncode == 1
-    assert "Cell 2 failed after 1 min. A state or a parameter is NaN" in done.stderr
+    assert "Cell 2 failed after 1 min, where 'k' is nan. A state or a parameter is NaN" in done.stderr
+
+
+# S is a state, B and C are parameters, and A is an amount. The last one blows up in one minute once `fuel` is 1.
+ROOM = """
+    compartment cell; cell := 2 * half; half = 0.5; species S in cell = 3; S -> ; 0; species T in cell = 0; T -> ; 0
+    species $B in cell = b0; b0 = 4; species $C in cell = 6 / cell; substanceOnly species $A in cell = 5 * cell
+    calm' = -50 * calm; calm = 1; boom' = fuel * boom^2; boom = 1; fuel = 0
+"""
+SIZE = new_map("input", "ligand", "half", 'scale="2"')
+CONTENTS = [("get", 0, name) for name in "SBCA"]
+
+
+@pytest.fixture(scope="module")
+def room(tmp_path_factory):
+    solver, options = odeleap.Solver(odeleap.Model.load(ROOM), method="cash-karp"), {"vary": ["half", "b0", "fuel"]}
+    return Host(tmp_path_factory.mktemp("room"), "odeleap_room::attach();", room=(solver, options))
+
+
+def grown(*sizes, cell=0):
+    return [command for size in sizes for command in (("write", cell, "ligand", size), ("run", 0.2))]
+
+
+def test_a_mapped_size_keeps_the_amounts_but_not_at_the_start(room):
+    answers = room.answers(cell_type("a", maps=SIZE), ("make", 1, "a"), *grown(2), *CONTENTS, *grown(3, 8), *CONTENTS)
+    assert answers == close(3, 4, 3, 10, 3 / 4, 1, 3 / 4, 10)
+
+
+def test_division_keeps_the_concentrations(room):
+    life = [("make", 1, "a"), *grown(2), ("write", 0, "ligand", 1), ("divide", 0), ("run", 0.2), *CONTENTS]
+    answers = room.answers(cell_type("a", maps=SIZE), *life, *grown(2, cell=1), ("get", 1, "S"))
+    assert answers == close(3, 4, 3, 10, 1.5)
+
+
+def test_transformation_keeps_the_amounts(room):
+    types = cell_type("a", maps=SIZE) + cell_type("b", maps=SIZE)
+    life = [("make", 1, "a"), *grown(2, 4), ("transform", 0, "b"), *grown(8)]
+    assert room.answers(types, *life, *CONTENTS) == close(3 / 4, 1, 3 / 4, 10)
+
+
+def test_code_that_sets_a_size_keeps_the_concentrations(room):
+    life = [("make", 1, "a"), ("run", 1), ("set", 0, "b0", 7), ("set", 0, "half", 2), ("run", 1)]
+    assert room.answers(cell_type("a"), *life, *CONTENTS) == close(3, 7, 6, 5)
+
+
+@pytest.mark.parametrize(("direction", "expected"), [("input", 7), ("io", 3.5)])
+def test_a_mapped_concentration_holds_as_read_unless_it_is_the_models_own_output(room, direction, expected):
+    types = cell_type("a", maps=new_map(direction, "custom:note", "T") + SIZE)
+    life = [("make", 1, "a"), ("write", 0, "note", 7), *grown(1), ("write", 0, "ligand", 2), ("run", 0.1)]
+    assert room.answers(types, *life, ("get", 0, "T")) == close(expected)
+
+
+def test_a_failure_names_the_state(room):
+    done = room.run(cell_type("a", 2), ("make", 1, "a"), ("set", 0, "fuel", 1), ("run", 2))
+    assert "the state that changes fastest is 'boom'" in done.stderr
 
 
 def test_a_surrogate_leaps_and_refuses_a_step_that_it_cannot_take(small_surrogate, tmp_path):

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from odeleap import InputError, Model, Solver, SolverError, Status
+from odeleap import InputError, Model, Population, Solver, SolverError, Status, sweep
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,59 @@ def test_the_message_names_the_cell_the_state_and_the_time(model):
 def test_the_message_traces_a_nan(model, row, k, culprit):
     with pytest.raises(SolverError, match=f"cell 1 .*{culprit}"):
         Solver(model).step([[1, 1], row], 1, {"k": [0, k]})
+
+
+# A fast decay, a relaxation, and a state that passes zero just before t = 1.
+CALM = "a' = -100 * a; a = 1; b' = 1 - b; b = 5; c' = -1; c = 0.999; "
+FEW_STEPS, EULER = {"max_steps": 2000}, {"method": "euler", "fixed_step": 0.01}
+FLIP_FLOP = """x' = 1; x = 0; n = 0; u = 0; early: at (time > 0.1): n = n + 1; reset: at (b < 4): b = 5
+    up: at (x > 1 && u < 0.5): u = 1; down: at (u > 0.5): u = 0"""
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("z' = y^2; y' = x^3; x' = x^2; x = 1; y = 1; z = 0", {}, "the state 'x' is .* blows up"),
+        ("s' = -x * s; s = 1; w' = sqrt(s); w = 0; x' = x^2 + s; x = 1", {}, "the state 'x' is"),
+        ("y' = 1 / (1 - x)^2; x' = 1; x = 0; y = 0", {}, "the state 'y' .* 'x' = 1.* division by zero"),
+        ("y' = b + sqrt(1 - x); x' = 1; x = 0; y = 0", {}, "state 'y' .* because of 'x' = 1.* root of a negative"),
+        ("y' = b + v; v := ln(x); x' = -1; x = -1; y = 0", {}, r"state 'y' is nan because of 'x' = -1\."),
+        ("y' = b / k; k = 0; y = 0", {}, r"state 'y' is inf because of 'k' = 0\."),
+        ("y' = b + sqrt(1 - time); y = 0", {}, "state 'y' .* because of the time"),
+        (
+            "f' = 1e4 * (p - f); p' = 1e5 * (q - 999); q' = 1e5 * (999 - p); f = 999; p = 998; q = 999",
+            FEW_STEPS,
+            "state '[pq]' .* oscillates",
+        ),
+        ("x' = -1e7 * (x - b); x = 1", FEW_STEPS | {"method": "cash-karp"}, "the state 'x' is"),
+        ("y' = x - y; y = 0; x' = x^2; x = 1", EULER, r"t=1\.1.* the state 'x' is"),
+        ("y' = b + sqrt(1 - x); x' = 1; x = 0; y = 0", EULER, "state 'y' .* because of 'x' = 1"),
+        (FLIP_FLOP, {}, "t=1, where the events 'up' and 'down' fired"),
+    ],
+)
+def test_the_message_names_the_cause_among_calm_states(text, options, message):
+    model = Model.load(CALM + text)
+    with pytest.raises(SolverError, match=message):
+        Solver(model, **options).step(model.initial_state(), 2)
+
+
+def test_the_message_names_the_state_that_float32_cannot_hold():
+    model = Model.load("large' = 1; x' = x; large = 1e38; x = 1e30")
+    with pytest.raises(SolverError, match=r"t=19\.6.* the state 'x' is 3\.4"):
+        Solver(model).step(model.initial_state(dtype=np.float32), 100)
+
+
+def test_every_interface_names_the_state(model):
+    solver, cause = Solver(model), r"failed at t=0\.25\d*, where the state 'boom'"
+    with pytest.raises(SolverError, match=f"cell 1 {cause}"):
+        solver.simulate([0, 0.1, 1], {"k": [0, 4]})
+    population = Population(solver)
+    population.add(3, {"k": [0, 0, 4]})
+    population.remove(0)
+    with pytest.raises(SolverError, match=f"id 2 {cause}"):
+        population.step(1)
+    assert re.match(f"Run 3 {cause}", sweep(solver, [0, 1], table={"k": [0, 0, 0, 4, 2]}, chunk=2).why_failed())
+    assert not sweep(solver, [0, 1], table={"k": [0]}).why_failed()
 
 
 def test_a_run_is_nan_from_its_failure_on(model):

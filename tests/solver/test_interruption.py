@@ -1,7 +1,11 @@
 """Ctrl-C. Each call here would take hours, so it can only end by being stopped."""
 
 import math
+import os
+import platform
 import signal
+import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager
@@ -119,6 +123,35 @@ def test_the_wait_for_a_compiler_stops_and_its_work_is_kept(cells, monkeypatch, 
     np.testing.assert_allclose(solver.step(np.ones((cells, 1)), 2), math.exp(-1), rtol=1e-4)
     assert len(started) == 1
     assert started[0] is not threading.main_thread()
+
+
+EXIT_WHILE_COMPILING = """
+import signal, sys
+import odeleap
+from odeleap.solver import cache
+
+def endless_compiler(*arguments, compile_program=cache.compile_program):
+    compile_program(*arguments)
+    signal.raise_signal(signal.SIGINT)
+    while True:
+        compile_program(*arguments)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+cache.compile_program = endless_compiler
+model = odeleap.Model.load("egfr")
+try:
+    odeleap.Solver(model, method="rodas5p").step([[1] * len(model.states)], 1)
+except KeyboardInterrupt:
+    print("stopped")
+    sys.exit(7)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="elsewhere the process may wait for the compiler")
+def test_a_process_can_exit_while_it_is_compiling(tmp_path):
+    environment = os.environ | {"ODELEAP_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", EXIT_WHILE_COMPILING], capture_output=True, text=True, env=environment)
+    assert (done.returncode, done.stdout, done.stderr) == (7, "stopped\n", "")
 
 
 def test_giving_up_and_going_on_changes_no_result_and_no_count(enzyme_file, monkeypatch):

@@ -84,5 +84,7 @@ def _summarise(result: SweepResult, output: Path, is_surrogate: bool) -> None:
     print(f"{output} holds {result.runs:,} runs{earlier}; {sum(result.failures.values()):,} failed.")
     for status, count in result.failures.items():
         print(f"  {count:,} {status.name.lower()}: {status.explanation}")
+    if cause := result.why_failed():
+        print(cause)
     if is_surrogate:
         print(f"The network took {result.leaped:.1%} of the steps, and the solver the rest.")

@@ -1,6 +1,6 @@
 """What every export holds: a stepper's kernels as C, and the names and numbers that its entry points need."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -58,11 +58,12 @@ class Library:
         name = identifier_from(model.name) if name is None else checked_identifier(name)
         return cls(stepper, name, job.varied if job else asked, model.variable_names(observe), job)
 
-    def context(self, kinds: Sequence[Kind]) -> dict[str, Any]:
-        """What the templates are given, with entry points for these kinds of number."""
+    def context(self, kinds: Sequence[Kind], more: Mapping[str, Recipe] | None = None) -> dict[str, Any]:
+        """What the templates are given, with entry points for these kinds of number, and a host's own kernels."""
         model, kernels = self.stepper.model, _Kernels(self)
         precisions = [kernels.add_precision(kind) for kind in kinds]
         return {
+            **{role: kernels.add(recipe) for role, recipe in (more or {}).items()},
             "name": self.name,
             "job": self.job,
             "names": {"state": model.states, "parameter": self.varied, "observed": self.observed},
@@ -88,14 +89,13 @@ class _Kernels:
         layout = Layout(self._library.varied, kind, kind)
         links = self._library.stepper.links(layout)
         calls = [
-            (self._add(link.recipe), None if link.weights is None else self._add_weights(link.weights))
-            for link in links
+            (self.add(link.recipe), None if link.weights is None else self._add_weights(link.weights)) for link in links
         ]
         notes = DETAILS + max(link.details for link in links)
-        initial, observe = self._add(InitialKernel(layout)), self._add(ObserveKernel(layout, self._library.observed))
+        initial, observe = self.add(InitialKernel(layout)), self.add(ObserveKernel(layout, self._library.observed))
         return Precision(kind, SCALARS[kind], "_double" * (kind == "f64"), calls, notes, initial, observe)
 
-    def _add(self, recipe: Recipe) -> str:
+    def add(self, recipe: Recipe) -> str:
         name, program = self._next_name("kernel"), recipe.trace(self._library.stepper.model.equations)
         self.sources.append(print_c(program, name, recipe.real, recipe.vectors))
         _, size = program.scratch_layout(recipe.vectors * _WIDEST_LANES[recipe.real])

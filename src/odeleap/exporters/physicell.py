@@ -1,9 +1,15 @@
 """The PhysiCell export: one header that holds the C library and the add-on round it."""
 
+from dataclasses import replace
+
 from odeleap.errors import InputError
 from odeleap.exporters.library import Library
 from odeleap.exporters.text import render
+from odeleap.kernels.batch import Layout
+from odeleap.kernels.dilution import DilutionKernel
+from odeleap.kernels.evaluation import ObserveKernel, rate_column
 from odeleap.solver.arguments import as_number
+from odeleap.solver.cache import Recipe
 from odeleap.solver.model import Model
 
 # A model that states no unit is taken to count minutes, as PhysiCell's libRoadRunner add-on takes every model to.
@@ -13,8 +19,28 @@ _IN_ONE_MINUTE = {"ms": 60_000, "s": 60, "min": 1, "h": 1 / 60, "d": 1 / 1440, "
 def physicell_files(library: Library, time_scale: float | None) -> dict[str, str]:
     model = library.stepper.model
     scale = checked_time_scale(model, time_scale)
-    fixed = [name for name in model.parameters if name not in library.varied]
-    source = render("physicell/addon.h", time_scale=scale, fixed=fixed, **library.context(["f64"]))
+    causes = model.resizing((*model.states, *library.varied)).causes
+    resizing = model.resizing(causes, library.varied)
+    # A species that can be diluted needs a value in each cell, also if it is a parameter that nobody asked to vary.
+    carried = tuple(name for name in resizing.names if name in model.parameters and name not in library.varied)
+    asked, library = library.varied, replace(library, varied=(*library.varied, *carried))
+    rates = tuple(map(rate_column, model.equations.states))
+    kernels: dict[str, Recipe] = {"rates": ObserveKernel(Layout(library.varied, "f64"), rates)}
+    if resizing.species:
+        kernels["dilution"] = DilutionKernel(library.varied, resizing.causes, resizing)
+    if carried:
+        kernels["carried_defaults"] = ObserveKernel(Layout(asked, "f64"), carried)
+    places = {name: place for place, name in enumerate((*model.states, *library.varied))}
+    source = render(
+        "physicell/addon.h",
+        time_scale=scale,
+        fixed=[name for name in model.parameters if name not in places],
+        moving=len(rates),
+        carried=len(carried),
+        sizing=[places[name] for name in resizing.causes if resizing.species],
+        diluted=[places[name] for name in resizing.names],
+        **library.context(["f64"], kernels),
+    )
     return {f"{library.name}_physicell.h": source}
 
 

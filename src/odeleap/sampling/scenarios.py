@@ -58,8 +58,7 @@ class Scenario:
         for edit in self.edits:
             edits.setdefault(edit.step, []).append(edit)
         for step in range(self.steps):
-            for name in self.values.keys() & set(model.states):
-                states[:, model.states.index(name)] = self.values[name][step]
+            self._set_inputs(model, states, step)
             for edit in edits.get(step, ()):
                 edit.apply(states[:, :size])
             before[step] = states
@@ -68,6 +67,16 @@ class Scenario:
             states[status[step] > Status.LEAPED] = np.nan
             after[step] = states
         return Runs(before, after, status)
+
+    def _set_inputs(self, model: Model, states: Floats, step: int) -> None:
+        """As a host's mapped inputs do: a new size keeps the amounts, and a concentration is then what was read."""
+        inputs = {name: value[step] for name, value in self.values.items()}
+        if step:
+            inputs = (
+                model.dilutions(states, parameters_at(model, self.values, step - 1), inputs, step * self.dt) | inputs
+            )
+        for name in inputs.keys() & set(model.states):
+            states[:, model.states.index(name)] = inputs[name]
 
 
 def parameters_at(model: Model, values: dict[str, Floats], step: int) -> dict[str, Floats]:

@@ -1,13 +1,15 @@
 """Compiled kernels, kept in memory and on disk. The disk is only ever a shortcut: any fault there means compiling."""
 
+import atexit
 import ctypes
 import hashlib
 import json
 import os
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -86,7 +88,7 @@ def kernel_for(recipe: Recipe, equations: Any = None, model_digest: str = "") ->
     slot = _slot(hashlib.sha256(identity.encode()).hexdigest())
     if slot.kernel is not None:
         return slot.kernel
-    process = os.getpid()  # a thread does not survive a fork
+    name = (os.getpid(), slot.key)  # a thread does not survive a fork
 
     def build() -> Kernel:
         try:
@@ -97,10 +99,10 @@ def kernel_for(recipe: Recipe, equations: Any = None, model_digest: str = "") ->
             slot.kernel = Kernel(load(code), code.scratch_bytes)
             return slot.kernel
         finally:
-            slot.builds.pop(process, None)
+            _builds.pop(name, None)
 
     # LLVM cannot be stopped. After Ctrl-C it goes on in the background, and the next call waits for the same task.
-    task = slot.builds.setdefault(process, Task(build))
+    task = _builds.setdefault(name, Task(build))
     task.start()
     return task.result()
 
@@ -109,10 +111,25 @@ def kernel_for(recipe: Recipe, equations: Any = None, model_digest: str = "") ->
 class _Slot:
     key: str
     kernel: Kernel | None = None
-    builds: dict[int, Task[Kernel]] = field(default_factory=dict)
 
 
 _slot = lru_cache(maxsize=256)(_Slot)
+_builds: dict[tuple[int, str], Task[Kernel]] = {}
+
+
+@atexit.register
+def _exit_safely() -> None:
+    """C's `exit` destroys LLVM's globals, which crashes a build that Ctrl-C has left running."""
+    running = [task for (process, _), task in list(_builds.items()) if process == os.getpid()]
+    if not running or sys.platform == "win32":  # Windows ends the threads first
+        return
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):
+        libc.on_exit(libc["_exit"], None)  # once Python has finished, leave at once, with the same status
+    else:
+        for task in running:
+            with suppress(Exception):
+                task.result()
 
 
 def cache_folder() -> Path:

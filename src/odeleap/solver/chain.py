@@ -65,11 +65,10 @@ class Chain:
         idle.append(one_cell)
         return result
 
-    def details_of(self, state: Floats, parameters: list[float], t: float, dt: float) -> Floats:
-        """Run a cell that failed again, without counting it again, and return the last kernel's details."""
+    def rerun(self, state: Floats, parameters: list[float], t: float, dt: float) -> tuple[Floats, int, Floats]:
+        """As `run_one`, but in no tally, and with the last kernel's notes as well."""
         calls = _Calls([replace(link, on_details=None) for link in self._links], self._kernels)
-        _OneCell(calls, self.layout, self._columns).run(state, parameters, t, dt)
-        return calls.details
+        return *_OneCell(calls, self.layout, self._columns).run(state, parameters, t, dt), calls.last_notes
 
 
 class _Calls:
@@ -79,7 +78,7 @@ class _Calls:
         self._links, self._kernels = links, kernels
         self._bound: list[tuple[Callable[[], None], memoryview[Any]]] = []
         self._notes = [np.zeros(DETAILS + link.details) for link in links]
-        self.details = self._notes[-1][DETAILS:]
+        self.last_notes = self._notes[-1]
         self._cells, self._states, self._status = c_int32(), c_void_p(), c_void_p()
         self._block, self._t, self._dt = (c_void_p(), c_int32(), c_int32()), c_double(), c_double()
 

@@ -14,8 +14,10 @@ from odeleap.errors import InputError, did_you_mean
 from odeleap.kernels import survey
 from odeleap.kernels.batch import Layout
 from odeleap.kernels.conservation import conservation_laws
+from odeleap.kernels.dilution import DilutionKernel
 from odeleap.kernels.evaluation import InitialKernel, ObserveKernel, rate_column
 from odeleap.model.equations import Equations
+from odeleap.model.resizing import Resizing, resizing
 from odeleap.model.serial import from_data, to_data
 from odeleap.solver.arguments import (
     KINDS,
@@ -41,6 +43,7 @@ class Model:
         self.name = equations.name
         self.states = equations.columns
         self._kernels: dict[Recipe, tuple[Kernel, Pacer]] = {}
+        self._resizings: dict[tuple[tuple[str, ...], ...], Resizing] = {}
 
     @classmethod
     def load(cls, source: PathLike) -> Self:
@@ -122,6 +125,23 @@ class Model:
     def rates(self, states: npt.ArrayLike, parameters: Values | None = None, t: float = 0.0) -> Floats:
         """Return each state's rate of change. For a species in a changing compartment it is that of its amount."""
         return self._observe(states, tuple(rate_column(state) for state in self.equations.states), parameters, t)
+
+    def resizing(self, changed: Iterable[str], given: Iterable[str] = ()) -> Resizing:
+        key = (tuple(changed), tuple(given))
+        if key not in self._resizings:
+            self._resizings[key] = resizing(self.equations, *key)
+        return self._resizings[key]
+
+    def dilutions(self, states: Floats, parameters: Values, changes: Values, t: float) -> dict[str, Floats]:
+        """Return what to set after `changes`, so that the compartments that they resize keep their amounts."""
+        touched = self.resizing(changes, parameters)
+        if not touched.species:
+            return {}
+        kernel = DilutionKernel(tuple(parameters), tuple(changes), touched)
+        values = dict(zip(kernel.layout.varied, (*parameters.values(), *changes.values()), strict=True))
+        results = np.empty((len(states), len(touched.species)))
+        self._evaluate(kernel, kernel.layout, np.ascontiguousarray(states, np.float64), values, t, results)
+        return dict(zip(touched.names, results.T, strict=True))
 
     def parameter_order(self, names: Iterable[str]) -> tuple[str, ...]:
         """Check that the names are parameters, and return them in the model's order."""

@@ -1,6 +1,7 @@
 """Cells that come and go, for hosts written in Python."""
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -100,6 +101,8 @@ class Population:
         for name in (name for name, share in shares.items() if ((share < 0) | (share > 1)).any()):
             raise InputError(f"The daughter's share of {name} must be between 0 and 1.")
         whole = {name: self._read(mothers, name) for name in shares}
+        # A species' default may read a size that is split, and its concentration must not follow that.
+        self._assign(mothers, {name: self._read(mothers, name) for name in self.model.resizing(shares).names})
         daughters = self._append(len(mothers))
         for array in self._contents():
             array[daughters] = array[mothers]
@@ -121,9 +124,16 @@ class Population:
         self._rows.update(zip(self._ids[holes].tolist(), holes.tolist(), strict=True))
 
     def set(self, values: Values, cells: npt.ArrayLike | None = None) -> None:
-        """Set parameters or states, each to one number or to one for each of the cells. They stay until set again."""
+        """Set parameters or states, each to one number or to one for each of the cells. They stay until set again.
+
+        A compartment that changes size keeps its amounts, as in an event.
+        """
         rows = np.arange(len(self)) if cells is None else self._find(cells, distinct=True)
-        self._assign(rows, self._checked(as_mapping(values, "values"), len(rows)))
+        changes = self._checked(as_mapping(values, "values"), len(rows))
+        dilutions = list(self._dilutions(rows, changes)) if self.model.resizing(changes).species else []
+        self._assign(rows, changes)
+        for some_rows, diluted in dilutions:
+            self._assign(some_rows, diluted)
 
     def get(self, name: str, cells: npt.ArrayLike | None = None) -> Any:
         """Read any name that `Model.observe` knows: a number for one id, and otherwise a new array."""
@@ -141,10 +151,12 @@ class Population:
         after = self.stepper.step(self._states[:size], dt, parameters, self.t, status=status)
         failed = np.flatnonzero(status > Status.LEAPED)
         if len(failed) and not allow_failures:
+            first = failed[0]
+            own = {name: column[first] for name, column in parameters.items()}
             raise SolverError(
-                f"{self.model.name}: {len(failed)} of {size} cells failed in the step from t={self.t:g}, first the one "
-                f"with id {self._ids[failed[0]]}. {Status(status.item(failed[0])).explanation} No cell was advanced; "
-                "step(dt, allow_failures=True) advances the others."
+                f"{self.model.name}: {len(failed)} of {size} cells failed in the step from t={self.t:g}. "
+                f"The one with id {self._ids[first]} {self.stepper.why_failed(after[first], dt, own, self.t)} "
+                "No cell was advanced; step(dt, allow_failures=True) advances the others."
             )
         self._states[:size], self._status[:size] = after, status
         self.t += float(dt)
@@ -195,6 +207,24 @@ class Population:
             return self._parameters[name][rows]
         parameters = {name: column[rows] for name, column in self._parameters.items()}
         return self.model.observe(self._states[rows], [name], parameters, self.t)[:, 0]
+
+    def _dilutions(self, rows: Ids, changes: dict[str, Floats]) -> Iterator[tuple[Ids, dict[str, Floats]]]:
+        """Take the cells in groups that agree on which parameters follow their formulas, as a size may."""
+        follows = np.array([column[rows] for column in self._follows.values()]).reshape(len(self._follows), len(rows)).T
+        left = np.ones(len(rows), bool)
+        while left.any():
+            pattern = follows[left.argmax()]
+            alike = (follows == pattern).all(axis=1)
+            left &= ~alike
+            following, some_rows = {*compress(self._follows, pattern)}, rows[alike]
+            given = {name: column[some_rows] for name, column in self._parameters.items() if name not in following}
+            new = {name: value[alike] if value.ndim else value for name, value in changes.items()}
+            diluted = self.model.dilutions(self._states[some_rows], given, new, self.t)
+            for name, values in diluted.items():
+                lost = ~np.isfinite(values)
+                if lost.any() and np.isfinite(self._read(some_rows[lost], name)).any():
+                    raise InputError(f"This change would leave {name} without a finite value. Keep each size above 0.")
+            yield some_rows, diluted
 
     def _assign(self, rows: Ids, values: Mapping[str, Floats]) -> None:
         for name, value in values.items():

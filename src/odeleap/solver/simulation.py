@@ -89,10 +89,12 @@ class Simulation:
 
     def _apply(self, values: Mapping[str, Any], now: float) -> None:
         model, states = self._model, self._states
-        for name, value in values.items():
-            if callable(value):
-                value = value(model.observe(states, [name], self._parameters, now)[:, 0])
-            [array] = per_cell({name: value}, [name], self.cells)
+        new = {
+            name: value(model.observe(states, [name], self._parameters, now)[:, 0]) if callable(value) else value
+            for name, value in values.items()
+        }
+        changes = dict(zip(new, per_cell(new, new, self.cells), strict=True))
+        for name, array in (changes | model.dilutions(states, self._parameters, changes, now)).items():
             if name in model.states:
                 states[:, model.states.index(name)] = array
             else:

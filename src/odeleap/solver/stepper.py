@@ -25,6 +25,7 @@ from odeleap.solver.arguments import (
     require_output,
 )
 from odeleap.solver.chain import Chain, Link
+from odeleap.solver.failures import Cell, diagnose
 from odeleap.solver.model import Model
 from odeleap.solver.simulation import Schedule, Simulation
 
@@ -115,6 +116,13 @@ class Stepper(ABC):
         coordinates = {"time": simulation.times, "variable": list(simulation.variables)}
         return xarray.DataArray(runs, coordinates, dims=("cell", "time", "variable"), name=self.model.name)
 
+    def why_failed(self, row: Floats, dt: float, parameters: Values, t: float) -> str:
+        """For a cell whose step failed, say "failed at t=..., where ...", and the remedy."""
+        key = (row.dtype, *parameters)
+        chain = self._chains.get(key) or self._new_chain(key)
+        own = dict(zip(chain.layout.varied, of_one_cell(parameters, chain.layout.varied), strict=True))
+        return diagnose(Cell(self.model, chain, own), row, t, float(dt))
+
     def _new_chain(self, key: tuple[Any, ...]) -> Chain:
         layout = Layout(self.model.parameter_order(key[1:]), KINDS[key[0]])
         chain = self._chains[key] = Chain(self.model, layout, self.links(layout))
@@ -123,38 +131,13 @@ class Stepper(ABC):
     def _failure(
         self, chain: Chain, states: Floats, values: list[Any], t: float, dt: float, outcomes: Statuses
     ) -> SolverError:
-        """Run the first failed cell again, alone, to learn where it stopped."""
         failed = np.flatnonzero(outcomes > _LAST_SUCCESS)
         cell = failed[0]
-        own = [float(value[cell] if np.ndim(value) else value) for value in values]
-        details = chain.details_of(states[[cell]], own, t, dt)
-        stopped, reached = details[0], states[[cell]].astype(np.float64)
-        size = len(self.model.equations.states)
-        if np.isfinite(reached).all():
-            reached[0, :size] = details[1 : 1 + size]
-        parameters = dict(zip(chain.layout.varied, own, strict=True))
-        culprit = _culprit(self.model, reached, parameters, stopped)
-        others = f" So did {len(failed) - 1} more." if len(failed) > 1 else ""
-        return SolverError(
-            f"{self.model.name}: cell {cell} failed at t={stopped:.6g}, where {culprit}.{others} "
-            f"{Status(outcomes[cell]).explanation}"
-        )
+        own = {name: one[cell] if np.ndim(one) else one for name, one in zip(chain.layout.varied, values, strict=True)}
+        others = f" {len(failed) - 1} more failed too." if len(failed) > 1 else ""
+        return SolverError(f"{self.model.name}: cell {cell} {self.why_failed(states[cell], dt, own, t)}{others}")
 
 
 def _apart_from(out: Floats | None, arrays: list[Floats]) -> list[Floats]:
     """Copy those that writing the results could change."""
     return [array.copy() if out is not None and np.may_share_memory(array, out) else array for array in arrays]
-
-
-def _culprit(model: Model, row: Floats, parameters: dict[str, float], t: float) -> str:
-    for name, value in parameters.items():
-        if np.isnan(value):
-            return f"the parameter {name!r} is NaN"
-    rates = model.rates(row, parameters, t)[0]
-    values = row[0, : len(rates)]
-    if not len(rates):
-        return "the model has no states"
-    with np.errstate(all="ignore"):
-        pace = np.where(values == 0, 0, np.abs(rates / values))
-    worst = np.lexsort((np.nan_to_num(pace), ~np.isfinite(rates), ~np.isfinite(values)))[-1]
-    return f"the state {model.states[worst]!r} is {values[worst]:.6g} and its rate is {rates[worst]:.6g}"

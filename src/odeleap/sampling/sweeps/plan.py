@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from odeleap.errors import InputError
+from odeleap.errors import InputError, SolverError
 from odeleap.kernels.batch import Layout
 from odeleap.kernels.status import Status
 from odeleap.sampling.sweeps.design import Design
@@ -80,10 +80,7 @@ class Plan:
 
     def run(self, values: Floats) -> Chunk:
         """Run each row of (run, name) values. A summary never holds more than one sample of each run."""
-        model, arrays = self.stepper.model, self.allocate(len(values))
-        given: dict[str, Any] = self._fixed | dict(zip(self.names, values.T.copy(), strict=True))
-        initial = {name: given.pop(name) for name in model.states if name in given}
-        simulation = Simulation(model, self.times, given, initial, self._schedule, self.variables)
+        simulation, arrays = self._simulation(values), self.allocate(len(values))
         status, failed_at, steps = arrays["status"], arrays["failed_at"], {"solved": 0, "leaped": 0}
         arrays["drawn"][:], failed_at[:] = values, np.nan
 
@@ -107,6 +104,21 @@ class Plan:
             arrays["final"][:] = sample
         status[status == Status.LEAPED] = Status.SOLVED  # it tells of the last step alone
         return Chunk(arrays, steps)
+
+    def why_failed(self, run: int, values: Floats) -> str:
+        """Repeat a run that failed, given its row of values."""
+        try:
+            for _ in self._simulation(values[None]).samples(self.stepper.step):
+                pass
+        except SolverError as error:
+            return f"Run {run} {str(error).removeprefix(f'{self.stepper.model.name}: cell 0 ')}"
+        return f"Run {run} did not fail again on this machine."
+
+    def _simulation(self, values: Floats) -> Simulation:
+        model = self.stepper.model
+        given: dict[str, Any] = self._fixed | dict(zip(self.names, values.T.copy(), strict=True))
+        initial = {name: given.pop(name) for name in model.states if name in given}
+        return Simulation(model, self.times, given, initial, self._schedule, self.variables)
 
     def describe(self) -> dict[str, Any]:
         model = self.stepper.model

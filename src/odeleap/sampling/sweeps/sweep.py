@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import numpy.typing as npt
 lazy import xarray
 
@@ -37,6 +39,8 @@ class SweepResult:
     resumed: int  # the runs that an earlier call had done
     failures: dict[Status, int]
     leaped: float  # the share of the steps that a network took
+    # Repeats the first run that failed in this call, and names the state that caused it. Empty if none did.
+    why_failed: Callable[[], str] = field(default=str, repr=False, compare=False)
 
 
 def sweep(
@@ -89,14 +93,19 @@ def sweep(
         results: Iterable[Chunk] = map(plan.run, values)
         if client is not None and resumed < drawn.runs:
             results = stack.enter_context(closing(run_on_cluster(plan, values, client)))
+        why_failed: Callable[[], str] | None = None
         for result in results:
+            if not why_failed and len(failed := np.flatnonzero(result.arrays["status"] > Status.LEAPED)):
+                why_failed = partial(
+                    plan.why_failed, tally.done + int(failed[0]), result.arrays["drawn"][failed[0]].copy()
+                )
             destination.append(result)
             report(tally.done, drawn.runs)
         data = destination.finish()
 
     failures = {status: tally.counts[status.name] for status in Status if status.name in tally.counts}
     leaped, solved = tally.counts.get("leaped", 0), tally.counts.get("solved", 0)
-    return SweepResult(data, drawn.runs, resumed, failures, leaped / max(leaped + solved, 1))
+    return SweepResult(data, drawn.runs, resumed, failures, leaped / max(leaped + solved, 1), why_failed or str)
 
 
 def _chunk_size(plan: Plan, runs: int) -> int:

@@ -7,6 +7,7 @@ struct Record {
     std::array<Setter, SETTABLE> set_by;
     double time;  // that the states have reached, in minutes
     bool has_stepped;
+    bool has_divided;  // since its inputs were last read
 };
 
 struct Shared {
@@ -38,7 +39,7 @@ public:
     explicit CellModel(const CellType *type) : type(type), record() {
         intracellular_type = "odeleap";
         std::copy(DEFAULTS, DEFAULTS + PARAMETERS, record.values.begin() + STATES);
-        restart();
+        follow_parameters();
     }
 
     ~CellModel() override {
@@ -72,10 +73,25 @@ public:
 
     // Until the first step, starting values that the model computes from a parameter follow it.
     void set(int place, double value) {
+        if (record.has_stepped && sets_a_size(place) && value != record.values[place])
+            std::fill(record.set_by.end() - CARRIED, record.set_by.end(), ITSELF);  // their defaults may read the size
         record.values[place] = value;
-        if (record.has_stepped) return;
-        if (record.set_by[place] == NOBODY) record.set_by[place] = ITS_TYPE;
-        if (place >= STATES) restart();
+        if (record.set_by[place] == NOBODY && (!record.has_stepped || place >= STATES)) record.set_by[place] = ITS_TYPE;
+        if (place >= STATES) follow_parameters();
+    }
+
+    // A new size keeps the amounts, except at the start and after a division. The other inputs hold at the new size.
+    void read_inputs(std::vector<std::pair<int, double>> &inputs) {
+        inputs.clear();
+        for (const Mapping &one : type->mappings) {
+            if (!one.is_input) continue;
+            const double value = one.host.read(cell);
+            const bool is_own_output = one.is_output && record.has_stepped && value == get(one.place) * one.scale;
+            if (!is_own_output) inputs.emplace_back(one.place, value / one.scale);
+        }
+        if (record.has_stepped && !record.has_divided) keep_amounts(inputs);
+        record.has_divided = false;
+        for (const auto &input : inputs) set(input.first, input.second);
     }
 
     double get(int place) const {
@@ -104,6 +120,12 @@ public:
     }
 
     void start() override { find_cell(); }
+
+    // PhysiCell has halved both volumes by now, and clone() has copied the record.
+    void inherit(Cell *mother) override {
+        record.has_divided = true;
+        if (CellModel *model = of(mother)) model->record.has_divided = true;
+    }
 
     double get_parameter_value(std::string name) override {
         find_cell();
@@ -136,11 +158,10 @@ public:
     bool get_boolean_variable_value(std::string name) override { return get_parameter_value(name) != 0; }
     void set_boolean_variable_value(std::string name, bool value) override { set_parameter_value(name, value); }
 
-    // The batch steps every cell and runs its mappings, attach() read the settings, and clone() serves division.
+    // The batch steps every cell and runs its mappings, and attach() read the settings.
     bool need_update() override { return false; }
     void update() override {}
     void update(Cell *, PhysiCell::Phenotype &, double) override {}
-    void inherit(Cell *) override {}
     void initialize_intracellular_from_pugixml(pugi::xml_node &) override {}
     int update_phenotype_parameters(PhysiCell::Phenotype &) override { return 0; }
     int validate_PhysiCell_tokens(PhysiCell::Phenotype &) override { return 0; }
@@ -159,7 +180,28 @@ private:
         if (owner != cells.rend()) bind(*owner);
     }
 
-    void restart() {
+    void keep_amounts(const std::vector<std::pair<int, double>> &inputs) {
+        const auto resizes = [&](const std::pair<int, double> &one) { return sets_a_size(one.first) && one.second != record.values[one.first]; };
+        if (std::none_of(inputs.begin(), inputs.end(), resizes)) return;
+        std::vector<double> values(record.values.begin(), record.values.end()), results(DILUTED.size());
+        for (int place : SIZING) {
+            values.push_back(record.values[place]);
+            for (const auto &input : inputs)
+                if (input.first == place) values.back() = input.second;
+        }
+        dilute(values.data(), record.time * TIME_SCALE, results.data());
+        for (size_t k = 0; k != DILUTED.size(); k++) {
+            record.values[DILUTED[k]] = results[k];
+            record.set_by[DILUTED[k]] = ITSELF;
+        }
+    }
+
+    void follow_parameters() {
+        std::array<double, CARRIED + 1> defaults;
+        find_carried_defaults(record.values.data(), defaults.data());
+        for (int place = SETTABLE - CARRIED; place < SETTABLE; place++)
+            if (record.set_by[place] == NOBODY) record.values[place] = defaults[place - (SETTABLE - CARRIED)];
+        if (record.has_stepped) return;
         std::array<double, STATES> states;
         start_cells(1, states.data(), record.values.data() + STATES);
         for (int place = 0; place < STATES; place++)
@@ -167,14 +209,18 @@ private:
     }
 
     // The cell keeps its states and whatever was set for it alone. Other parameters become those of the new type.
+    // A size that the new type reads from the host stays until then, since the states are concentrations at that size.
     void take_over(const Record &old) {
         for (int place = 0; place < SETTABLE; place++)
             if (old.set_by[place] == ITSELF || (place < STATES && old.has_stepped)) {
                 record.values[place] = old.values[place];
                 record.set_by[place] = old.set_by[place];
             }
+        for (const Mapping &one : type->mappings)
+            if (one.is_input && old.has_stepped && sets_a_size(one.place)) record.values[one.place] = old.values[one.place];
         record.time = old.time;
+        record.has_divided = old.has_divided;
         record.has_stepped = old.has_stepped;
-        if (!record.has_stepped) restart();
+        follow_parameters();
     }
 };

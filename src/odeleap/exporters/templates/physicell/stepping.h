@@ -14,7 +14,7 @@ public:
         if (count == 0) return;
         states.resize(count * STATES);
         parameters.resize(count * PARAMETERS + 1);
-        for (size_t k = 0; k < count; k++) gather(type, k, dt);
+        for (size_t k = 0; k < count; k++) gather(k, dt);
         if (dt > 0) step(time, dt);
         const bool observes = reads_observed(type);
         observed.resize(observes ? count * OBSERVED : 0);
@@ -26,6 +26,7 @@ private:
     std::vector<std::pair<Cell *, CellModel *>> cells;
     std::vector<double> states, parameters, observed;
     std::vector<int8_t> status;
+    std::vector<std::pair<int, double>> inputs;
 
     static bool reads_observed(const CellType &type) {
         bool reads = false;
@@ -34,11 +35,10 @@ private:
         return reads;
     }
 
-    void gather(const CellType &type, size_t k, double dt) {
+    void gather(size_t k, double dt) {
         Cell *cell = cells[k].first;
         CellModel &model = *cells[k].second;
-        for (const Mapping &one : type.mappings)
-            if (one.is_input) model.set(one.place, one.host.read(cell) / one.scale);
+        model.read_inputs(inputs);
         if (dt > 0 && cell->functions.pre_update_intracellular) cell->functions.pre_update_intracellular(cell, cell->phenotype, dt);
         std::copy_n(model.record.values.begin(), STATES, &states[k * STATES]);
         std::copy_n(model.record.values.begin() + STATES, PARAMETERS, &parameters[k * PARAMETERS]);
@@ -48,7 +48,9 @@ private:
         status.resize(cells.size());
         step_cells(cells.size(), states.data(), parameters.data(), time * TIME_SCALE, dt * TIME_SCALE, status.data());
         for (size_t k = 0; k < cells.size(); k++) {
-            if (status[k] > LEAPED) stop("Cell ", cells[k].first->ID, " failed after ", time, " min. ", explain(status[k]));
+            if (status[k] > LEAPED)
+                stop("Cell ", cells[k].first->ID, " failed after ", time, " min, where ",
+                     culprit(cells[k].second->record, time * TIME_SCALE, dt * TIME_SCALE), ". ", explain(status[k]));
             (status[k] == LEAPED ? leaped : solved)++;
         }
     }
