@@ -1,4 +1,4 @@
-"""Ctrl-C. Each call here would take hours, so it can only end by being stopped."""
+"""Ctrl-C. Each call here would take minutes or hours if it were not stopped."""
 
 import math
 import os
@@ -78,6 +78,19 @@ def test_each_row_is_whole_and_its_status_says_whether_it_was_advanced(swing):
     assert set(status[~done]) == {-1}
     time.sleep(0.3)  # for any thread that might still write
     np.testing.assert_array_equal(states, np.where(done[:, None], expected, [0, 1]))
+
+
+def test_events_that_never_end_stop_within_a_chunk():
+    """Each cell takes few steps here, and fires thousands of times in one of them."""
+    idle = "; ".join(f"n{k} = 0; at (x > {k + 9}): n{k} = sin(x + {k})" for k in range(10))
+    model = Model.load(f"x' = 1; x = 0; u = 0; at (x > 1 && u < 0.5): u = 1; at (u > 0.5): u = 0; {idle}")
+    solver, states, status = Solver(model), model.initial_state(40_000), np.zeros(40_000, np.int8)
+    for _ in range(3):
+        solver.step(states, 0.1)
+    solver.step(states[:1], 2, status=status[:1])  # compiles every link
+    with ctrl_c():
+        solver.step(states, 2, status=status)
+    assert np.mean(status == -1) > 0.9
 
 
 def test_simulate_sweep_and_a_population_stop(swing):

@@ -1,7 +1,7 @@
 """Events without delay: finding when a trigger turns, and making the assignments, each lane on its own."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 
 from odeleap.ir.tracing import Array, Variable, leave_if, repeat
@@ -27,9 +27,10 @@ _MOST_FIRINGS_AT_ONCE = 10_000
 
 
 class Events:
-    def __init__(self, dynamics: Dynamics, memory: Sequence[Value]) -> None:
+    def __init__(self, dynamics: Dynamics, memory: Sequence[Value], take_turn: Callable[[], None]) -> None:
         """`memory` says for each event whether its trigger was true when the cell was last seen."""
         self._dynamics, self._events, scope = dynamics, dynamics.equations.events, dynamics.scope
+        self._take_turn = take_turn
         self.triggers = [scope.truth(event.trigger) for event in self._events]
         self.was_true = [Variable(column > 0.5) for column in memory]
         moves = dependents(self.triggers, dynamics.variables)
@@ -87,6 +88,7 @@ class Events:
             busy.value = chosen >= 0
             leave_if(~any_lane(busy.value) | (firings.value >= _MOST_FIRINGS_AT_ONCE))
             firings.value += 1
+            self._take_turn()
             for k, count_left in enumerate(waiting):
                 count_left.value -= select(equal(chosen, k), constant(1), 0)
             self._assign(chosen, saved, t, y)

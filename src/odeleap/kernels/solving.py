@@ -59,7 +59,7 @@ class SolveKernel:
         given = batch.read_states(group)
         dynamics = Dynamics(equations, parameters)
         y = dynamics.enter([to_real(given[i]) for i in range(size)], to_real(start))
-        events = Events(dynamics, [to_real(given[size + k]) for k in range(len(equations.events))])
+        events = Events(dynamics, [to_real(given[size + k]) for k in range(len(equations.events))], batch.take_turn)
 
         integration = Integration(dynamics, events, self.settings, y, to_real(start), to_real(end))
         usable = dynamics.space.fold(lambda usable, i: usable & is_finite(y[i]), truth(True))
