@@ -15,9 +15,9 @@ def main(source: str, dt: float, cells: int) -> None:
         stepper = odeleap.Solver(odeleap.Model.load(source), rtol=1e-3)
     marks.append(perf_counter())
     states = stepper.model.initial_state(cells, dtype="float32")
-    stepper.step(states[:1], dt)
+    stepper.step(states[:1], dt, t=0)
     marks.append(perf_counter())
-    stepper.step(states, dt)
+    stepper.step(states, dt, t=0)
     marks.append(perf_counter())
     print(json.dumps({stage: marks[k + 1] - marks[k] for k, stage in enumerate(("load", "first step", "batch"))}))
 

@@ -79,13 +79,14 @@ REASONS = {
     "S is outside": {"states": [[1, 9, 0, 0]]},
     "conserved total": {"states": [[0.9, 1.2, 0, 0]]},
     "t is past": {"t": 100},
+    "t is below 0": {"t": -100},
 }
 
 
 @pytest.mark.parametrize("reason", REASONS)
 def test_each_reason_hands_the_cell_to_the_solver_and_is_counted(enzyme_surrogate, reason):
     surrogate, status = with_network(enzyme_surrogate, threshold=math.inf, latest=50), np.empty(1, np.int8)
-    ordinary = {"states": CELL, "dt": DT, "parameters": INSIDE}
+    ordinary = {"states": CELL, "dt": DT, "parameters": INSIDE, "t": 0}
     surrogate.step(**ordinary, status=status)
     assert (status[0], surrogate.why_solved()) == (Status.LEAPED, {})
     got = surrogate.step(**ordinary | REASONS[reason], status=status)
@@ -95,8 +96,19 @@ def test_each_reason_hands_the_cell_to_the_solver_and_is_counted(enzyme_surrogat
     assert (reason in said, count, surrogate.why_solved()) == (True, 1, {})
 
 
+def test_without_t_only_a_network_with_no_time_limit_leaps(enzyme_surrogate):
+    limited, free = (with_network(enzyme_surrogate, threshold=math.inf, latest=latest) for latest in (50, math.inf))
+    status = np.empty(1, np.int8)
+    for t in (None, -100):
+        free.step(CELL, DT, INSIDE, t, status=status)
+        assert status[0] == Status.LEAPED
+    np.testing.assert_array_equal(limited.step(CELL, DT, INSIDE), limited.fallback.step(CELL, DT, INSIDE))
+    [(reason, count)] = limited.why_solved().items()
+    assert ("passes no t" in reason, count) == (True, 1)
+
+
 def test_counts_add_up_over_kernels_and_a_copy_keeps_its_own(enzyme_surrogate):
-    surrogate = with_network(enzyme_surrogate, threshold=math.inf)
+    surrogate = with_network(enzyme_surrogate, threshold=math.inf, latest=math.inf)
     surrogate.step(CELL, 0.3 * DT, INSIDE)
     twin = pickle.loads(pickle.dumps(surrogate))
     twin.step(np.float32(CELL).repeat(40, axis=0), 0.3 * DT, {"k": INSIDE["k"]})
@@ -107,7 +119,9 @@ def test_counts_add_up_over_kernels_and_a_copy_keeps_its_own(enzyme_surrogate):
 
 def test_rounding_alone_hands_nothing_over(enzyme_surrogate):
     status, parameters = np.empty(1, np.int8), INSIDE | {"off": 1 + 1e-7}
-    with_network(enzyme_surrogate, threshold=math.inf).step(CELL, DT * (1 + 1e-7), parameters, status=status)
+    with_network(enzyme_surrogate, threshold=math.inf, latest=math.inf).step(
+        CELL, DT * (1 + 1e-7), parameters, status=status
+    )
     assert status[0] == Status.LEAPED
 
 

@@ -42,8 +42,8 @@ def test_a_model_that_reads_time():
     assert not on_time[10:].any()
     assert not leaped(0.2).any()
     assert any("not one of the trained steps" in reason for reason in surrogate.why_solved())
-    leaped(1.5)  # the cells are at a state that no run had at that time
-    leaped(-1)
+    for start in (-1, *np.arange(0.5, 5, 0.5)):  # the cells are at a state that no run from 0 had at that time
+        leaped(start)
 
 
 def test_a_model_with_events():

@@ -1,5 +1,6 @@
 """What every export holds: a stepper's kernels as C, and the names and numbers that its entry points need."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -15,6 +16,7 @@ from odeleap.sampling.job import Job
 from odeleap.solver.arguments import Floats
 from odeleap.solver.cache import Recipe
 from odeleap.solver.stepper import Stepper
+from odeleap.surrogate.surrogate import Surrogate
 
 _WIDEST_LANES: dict[Kind, int] = {"f32": 16, "f64": 8}
 
@@ -66,6 +68,7 @@ class Library:
             **{role: kernels.add(recipe) for role, recipe in (more or {}).items()},
             "name": self.name,
             "job": self.job,
+            "latest": self.stepper.network.latest if isinstance(self.stepper, Surrogate) else math.inf,
             "names": {"state": model.states, "parameter": self.varied, "observed": self.observed},
             "defaults": [model.parameters[name] for name in self.varied],
             "precisions": precisions,

@@ -4,13 +4,14 @@ import math
 from dataclasses import dataclass
 
 from odeleap.ir.program import Program
-from odeleap.ir.values import Kind, Value, convert, maximum, sqrt
+from odeleap.ir.values import Kind, Value, convert, maximum, minimum, sqrt
 from odeleap.kernels.batch import Layout
 from odeleap.kernels.elementary import log
 from odeleap.kernels.evaluation import trace_observation
 from odeleap.model.equations import Equations
 
 ROOT_OFFSET = 0.03  # keeps the root's slope finite at zero
+_MOST_UNSEEN = 1e-4  # of a state that is never negative, so that zero stays zero
 
 
 def coarse_unit(size: float) -> float:
@@ -48,6 +49,18 @@ class Feature:
             return x * (self.spread * size) + self.centre * size
         above = maximum(0, x * (self.spread * math.sqrt(size)) + (self.centre - zero) * math.sqrt(size))
         return above * (above + 2 * zero * math.sqrt(size))  # a difference of squares that is exact at zero
+
+    def unseen(self, state: Value, x: Value, change: Value, predicted: Value) -> Value:
+        """What float32 lost of a float64 state and of its step, when it `predicted` from the feature's `change`.
+
+        Without it, a slow state would stall, and cells that differ only in those digits would become the same for ever.
+        """
+        x, change, predicted = (convert(one, "f64") for one in (x, change, predicted))
+        lost = state + (self.decode(x + change) - self.decode(x) - predicted) * self.unit
+        if self.transform != "root":
+            return lost
+        most = predicted * (self.unit * _MOST_UNSEEN)
+        return maximum(minimum(lost, most), -most)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """The kernel that advances cells with the network, and leaves to the solver each one that fails a check."""
 
+import math
 from dataclasses import dataclass
 
 from odeleap.ir.program import Program
 from odeleap.ir.tracing import Array, Variable, array_argument, leave_if, loop, repeat, scratch, trace, when
-from odeleap.ir.values import Kind, Value, any_lane, constant, convert, floor, lane_of, select, to_real
+from odeleap.ir.values import Kind, Value, any_lane, constant, convert, equal, floor, lane_of, select, to_real
 from odeleap.kernels.batch import DETAILS, UNFINISHED, Batch, Group, Layout
 from odeleap.kernels.encoding import Bounds, Encoding
 from odeleap.kernels.guard import ROUNDING, Critic, Verdict, no_event_between, same_value, within
@@ -18,6 +19,7 @@ from odeleap.model.formulas import TIME
 
 OTHER_DT = "dt is not a whole multiple of the trained step"
 LATE = "t is past the time up to which the promise was checked"
+EARLY = "t is below 0, from which the promise was checked"
 OFF_THE_GRID = "the model reads time, and t is not one of the trained steps"
 EVENT = "an event may fire"
 DOUBTED = "the state is unlike the training runs, or the predicted error is too large"
@@ -43,7 +45,7 @@ class LeapKernel:
     def reasons(self) -> list[str]:
         untrained = [_not_at_default(name) for name in self._untrained]
         outside = [_outside(bounds) for bounds in (*self.encoding.ranges, *self.encoding.totals)]
-        return [OTHER_DT, *untrained, LATE, OFF_THE_GRID, *outside, EVENT, DOUBTED]
+        return [OTHER_DT, *untrained, LATE, EARLY, OFF_THE_GRID, *outside, EVENT, DOUBTED]
 
     @property
     def _untrained(self) -> list[str]:
@@ -76,6 +78,7 @@ class LeapKernel:
             verdict.require(_not_at_default(name), same_value(given[name], defaults[name]))
         latest = convert(weights[_LATEST], "f64")
         verdict.require(LATE, batch.t + batch.dt <= latest + 0.5 * self.dt)
+        verdict.require(EARLY, (batch.t >= -0.5 * self.dt) | equal(latest, math.inf))
         done = Variable(0.0, leaps.type)
         with repeat():
             t = batch.t + done.value * self.dt
@@ -127,16 +130,17 @@ class LeapKernel:
         outputs = forward(self.critic.shape, matrices, activations)
         score = self.critic.score(matrices, activations)
         verdict.require(DOUBTED, score < weights[_THRESHOLD])  # NaN fails too
-        predicted = {
-            feature.name: feature.decode(activations[k] + outputs[k] * reach)
-            for k, (feature, reach) in enumerate(zip(encoding.predicted, encoding.reach, strict=True))
-        }
-        before = _by_name(equations, columns)
+        before, predicted, unseen = _by_name(equations, columns), {}, {}
+        for k, (feature, reach) in enumerate(zip(encoding.predicted, encoding.reach, strict=True)):
+            name, x, change = feature.name, activations[k], outputs[k] * reach
+            predicted[name] = feature.decode(x + change)
+            if self.layout.states == "f64":
+                unseen[name] = feature.unseen(before[name], x, change, predicted[name])
 
         def store(name: str, value: Value) -> None:
             columns[equations.columns.index(name)] = value
 
-        verdict.require(DOUBTED, conserve(encoding, before, predicted, store))
+        verdict.require(DOUBTED, conserve(encoding, before, predicted, store, unseen))
         if equations.events:
             margin = 1e-3 * self.dt  # float32 blurs which step an event at its very edge belongs to
             ends = [(t - margin, before), (t + (self.dt + margin), _by_name(equations, columns))]

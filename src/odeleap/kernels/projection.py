@@ -28,15 +28,20 @@ class _Pool:
 
 
 def conserve(
-    encoding: Encoding, before: Mapping[str, Value], predicted: Mapping[str, Value], store: Callable[[str, Value], None]
+    encoding: Encoding,
+    before: Mapping[str, Value],
+    predicted: Mapping[str, Value],
+    store: Callable[[str, Value], None],
+    unseen: Mapping[str, Value] | None = None,
 ) -> Value:
     """Store the new states, with the totals of `before`. Return the lanes where a modest correction achieved that.
 
     `predicted` holds the states over their features' units. Each moves in proportion to its size, so that an empty
-    pool stays empty and none turns negative.
+    pool stays empty and none turns negative. `unseen` is added to the states first.
     """
     features = {feature.name: feature for feature in encoding.predicted}
     after = {name: convert(x, before[name].type.kind) * features[name].unit for name, x in predicted.items()}
+    after |= {name: after[name] + digits for name, digits in (unseen or {}).items()}
     laws = [{features[name]: w for name, w in total.weights if name in features} for total in encoding.totals]
     laws = [law for law in laws if law]
     modest = Variable(_correct(laws, before, predicted, after) if laws else truth(True))

@@ -8,6 +8,7 @@ from odeleap.sampling.ranges import Range, as_ranges
 from odeleap.solver.arguments import as_number
 from odeleap.solver.model import Model
 
+PROMISED_HORIZONS = 100
 MOST_STEPS = 2000
 MOST_STEPS_TIMES_STATES = 200_000  # keeps training within 4 GB
 

@@ -40,6 +40,7 @@ class Scenario:
     values: dict[str, Floats]  # (step, cell), for each of the job's parameters and inputs
     steps: int
     edits: list[Edit] = field(default_factory=list)
+    begins: float = 0.0  # the time of the first step
 
     @property
     def cells(self) -> int:
@@ -47,6 +48,14 @@ class Scenario:
 
     def edited(self, host: Host, teaching: bool = False, rescaled: bool = False) -> Self:
         return replace(self, edits=[*self.edits, *host.edits(self.steps, self.cells, teaching, rescaled)])
+
+    def restarted(self, model: Model, share: float, random: np.random.Generator) -> Self:
+        """A `share` of the cells take their starting states again at some step, as if born then."""
+        born = np.where(random.random(self.cells) < share, random.integers(self.steps, size=self.cells), 0)
+        births = ((step, np.flatnonzero(born == step)) for step in range(1, self.steps))
+        start = self.start[:, : len(model.equations.states)]
+        edits = [Rescaling(step, cells, None, 0.0, start[cells]) for step, cells in births]
+        return replace(self, edits=[*self.edits, *edits])
 
     def run(self, stepper: Stepper, dtype: npt.DTypeLike = np.float64) -> Runs:
         """Let a stepper run free. A cell that fails is NaN from then on."""
@@ -63,7 +72,7 @@ class Scenario:
                 edit.apply(states[:, :size])
             before[step] = states
             parameters = parameters_at(model, self.values, step)
-            stepper.step(states, self.dt, parameters, step * self.dt, out=states, status=status[step])
+            stepper.step(states, self.dt, parameters, self.begins + step * self.dt, out=states, status=status[step])
             states[status[step] > Status.LEAPED] = np.nan
             after[step] = states
         return Runs(before, after, status)

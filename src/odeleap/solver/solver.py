@@ -14,7 +14,7 @@ from odeleap.solver.chain import Link
 from odeleap.solver.model import Model
 from odeleap.solver.stepper import Stepper
 
-_TIGHTEST_RTOL = 1e-13
+TIGHTEST_RTOL = 1e-13
 _TIGHTEST_IN_FLOAT32 = 1e-4
 _TIGHTEST_FOR_LOW_ORDER = 3e-4
 
@@ -40,7 +40,7 @@ class Solver(Stepper):
         if not isinstance(model, Model):
             raise InputError(f"Solver needs a Model, not {model!r:.60}. Pass odeleap.Model.load(...).")
         super().__init__(model)
-        self.rtol, self.method = as_number(rtol, "rtol", lowest=_TIGHTEST_RTOL), method
+        self.rtol, self.method = as_number(rtol, "rtol", lowest=TIGHTEST_RTOL), method
         if self.rtol >= 1:
             raise InputError(f"rtol is a share of each state's size, and must be below 1, not {self.rtol:g}.")
         if method != "auto" and method not in METHODS:

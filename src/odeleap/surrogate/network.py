@@ -10,7 +10,7 @@ from odeleap.kernels.encoding import Bounds, Encoding, Feature
 from odeleap.kernels.guard import Critic
 from odeleap.kernels.network import Shape
 from odeleap.model.formulas import TIME
-from odeleap.sampling.job import Job
+from odeleap.sampling.job import PROMISED_HORIZONS, Job
 from odeleap.solver.arguments import Floats
 from odeleap.solver.model import Model
 
@@ -24,6 +24,7 @@ class Network:
     weights: Floats  # float32: the network's, then the critic's
     threshold: float = math.inf  # a cell whose score reaches it goes to the solver
     latest: float = math.inf  # so does one whose step ends after this time
+    horizons: int = PROMISED_HORIZONS  # for how many the promise holds; 1 if no solver could follow the model so far
 
     def kernel_weights(self) -> Floats:
         """See `LeapKernel`."""
@@ -32,7 +33,7 @@ class Network:
     def to_data(self) -> dict[str, Any]:
         """The limits are text, because JSON has no infinity."""
         limits = {"threshold": repr(self.threshold), "latest": repr(self.latest)}
-        return {"encoding": asdict(self.encoding), "critic": asdict(self.critic), **limits}
+        return {"encoding": asdict(self.encoding), "critic": asdict(self.critic), **limits, "horizons": self.horizons}
 
     @classmethod
     def from_data(cls, model: Model, job: Job, data: dict[str, Any], weights: Floats) -> Self:
@@ -60,7 +61,7 @@ class Network:
         if not sound or weights.dtype != np.float32 or weights.shape != (critic.second.end,):
             raise ValueError("its network does not fit its model")
         limits = float(data["threshold"]), float(data["latest"])
-        return cls(encoding, critic, weights, *limits)
+        return cls(encoding, critic, weights, *limits, int(data.get("horizons", PROMISED_HORIZONS)))
 
 
 def _bounds(data: dict[str, Any]) -> Bounds:

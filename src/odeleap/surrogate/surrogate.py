@@ -16,12 +16,13 @@ from odeleap.sampling.job import Job
 from odeleap.solver.arguments import Floats, Statuses, Values
 from odeleap.solver.chain import Link
 from odeleap.solver.model import Model
-from odeleap.solver.solver import Solver
+from odeleap.solver.solver import TIGHTEST_RTOL, Solver
 from odeleap.solver.stepper import Stepper
 from odeleap.storage import PathLike, strict_json
 from odeleap.surrogate import container
 from odeleap.surrogate.network import Network
 
+NO_TIME = "the host passes no t, and the network is trusted only up to a certain time"
 _tally_lock = threading.RLock()  # a signal's handler may step too
 hold_across_fork(_tally_lock)
 
@@ -55,13 +56,16 @@ class Surrogate(Stepper):
         states: npt.ArrayLike,
         dt: float,
         parameters: Values | None = None,
-        t: float = 0.0,
+        t: float | None = None,
         out: Floats | None = None,
         status: Statuses | None = None,
     ) -> Floats:
-        after = super().step(states, dt, parameters, t, out, status)
-        if self._never_leaps and len(after) and float(dt) > 0:  # no kernel of the network's ran to count them
-            tally = self._tally((DOUBTED,))
+        """Without `t` the step starts at 0, and a network with a time limit leaves it to the solver."""
+        if not self._never_leaps and (t is not None or self.network.latest == math.inf):
+            return super().step(states, dt, parameters, 0.0 if t is None else t, out, status)
+        after = self.fallback.step(states, dt, parameters, 0.0 if t is None else t, out, status)
+        if len(after) and float(dt) > 0:  # no kernel of the network's ran to count them
+            tally = self._tally((DOUBTED if self._never_leaps else NO_TIME,))
             with _tally_lock:
                 tally[0] += len(after)
         return after
@@ -93,7 +97,10 @@ class Surrogate(Stepper):
             model = Model.from_data(data["model"])
             job = Job.from_data(model, data["job"])
             network = Network.from_data(model, job, data["network"], arrays["weights"])
-            return cls(job, network, Solver(model, data["fallback_rtol"]), dict(data["record"]))
+            rtol = data["fallback_rtol"]
+            if "horizons" not in data["network"]:
+                rtol = _lasting_rtol(rtol, network)
+            return cls(job, network, Solver(model, rtol), dict(data["record"]))
 
         return container.load(path, "surrogate", build)
 
@@ -103,6 +110,15 @@ class Surrogate(Stepper):
 
     def _tally(self, reasons: tuple[str, ...]) -> Floats:
         return self._tallies.setdefault(reasons, np.zeros(len(reasons)))
+
+
+def _lasting_rtol(rtol: float, network: Network) -> float:
+    """For a file whose solver was chosen on a horizon or two.
+
+    Over a hundred, errors grow a hundredfold if they add up. They may grow with the square of that, and a time limit
+    shows that they were growing. A further factor of ten allows for errors that are not in proportion to rtol.
+    """
+    return max(float(f"{rtol * (1e-3 if network.latest == math.inf else 1e-5):.1g}"), TIGHTEST_RTOL)
 
 
 def _add(tally: Floats, counts: Floats) -> None:

@@ -1,28 +1,31 @@
 """Setting what keeps the promise: the fallback's tolerance, the threshold, and the latest time."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from odeleap.errors import TrainingError
-from odeleap.sampling.job import Job
+from odeleap.errors import SolverError, TrainingError
+from odeleap.sampling.job import PROMISED_HORIZONS, Job
 from odeleap.solver.arguments import Floats
 from odeleap.solver.model import Model
 from odeleap.solver.solver import Solver
 from odeleap.surrogate.surrogate import Surrogate
-from odeleap.verification.trial import Score, Trial
+from odeleap.verification.trial import LongTrial, Score, Trial
 
 _RTOLS = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
 _FALLBACK_SHARE = 0.3  # of the tolerance
 # The shares of ordinary steps that the critic may be set to reject.
 _REJECTED = (0.0005, 0.002, 0.005, 0.01, 0.015, 0.02, 0.027, 0.035, 0.043, 0.06, 0.1, 0.15, 0.25, 0.4, 0.6, 0.8)
 _AFFORDABLE = 0.001
+_RETREAT = 2  # a latest time that fails the long run is divided by this
 _LEVEL = 1.25  # an error that grows less than this from one horizon to the next but one has levelled off
 
 
-def choose_fallback(model: Model, job: Job, trials: list[Trial]) -> Solver:
+def choose_solver(model: Model, job: Job, trials: list[Trial]) -> Solver:
     """The loosest solver that keeps the promise alone with room to spare, or else the tightest that keeps it."""
     for rtol in (rtol for rtol in _RTOLS if rtol <= job.tolerance):
         solver = Solver(model, rtol)
@@ -38,29 +41,60 @@ def choose_fallback(model: Model, job: Job, trials: list[Trial]) -> Solver:
     return solver
 
 
-def calibrate(surrogate: Surrogate, scores: Floats, trials: list[Trial]) -> Surrogate:
-    """Return the surrogate with the most lenient threshold that keeps the promise on every trial."""
+def choose_lasting(solver: Solver, job: Job, ordinary: LongTrial, wider: LongTrial) -> Solver | None:
+    """Tighten the solver until it has the same room over the long run. None if the model is chaotic, or fails."""
+
+    def lasts(candidate: Solver, trial: LongTrial) -> bool | None:
+        try:
+            return trial.score(candidate, candidate).error <= _FALLBACK_SHARE * job.tolerance
+        except SolverError:  # in every cell, so there is nothing to judge
+            return None
+
+    loosest = None
+    for candidate in (solver, *(Solver(solver.model, rtol) for rtol in _RTOLS if rtol < solver.rtol)):
+        verdict = lasts(candidate, ordinary)
+        if verdict is None:
+            break
+        if verdict and lasts(candidate, wider) is not False:
+            return candidate
+        if verdict:
+            loosest = loosest or candidate
+    return loosest
+
+
+def calibrate(
+    surrogate: Surrogate, scores: Floats, ordinary: Trial, others: list[Trial], long: LongTrial | None
+) -> Surrogate:
+    """Return the surrogate with the most lenient threshold that keeps the promise on every trial.
+
+    The `ordinary` one goes on past the horizon.
+    """
+    job = surrogate.job
     # Above 0 the critic itself expects harm. That is overruled only where it would cost many ordinary steps.
     highest = max(0.0, float(np.quantile(scores, 1 - _AFFORDABLE)))
     thresholds = [*np.minimum(np.quantile(scores, 1 - np.array(_REJECTED)), highest).tolist(), -math.inf]
 
-    low, high = 0, len(thresholds) - 1
-    while low < high:
-        middle = (2 * low + high) // 3  # the lenient ones are likelier, and quicker to try
-        candidate = _with(surrogate, threshold=thresholds[middle])
-        if all(_keeps_promise(trial.score(candidate), surrogate.job) for trial in trials):
-            high = middle
-        else:
-            low = middle + 1
-    return _with(surrogate, threshold=thresholds[high])
+    candidates = [_with(surrogate, threshold=threshold) for threshold in thresholds]
+
+    def keeps_promise(candidate: Surrogate) -> bool:
+        score = ordinary.score(candidate)
+        # What is left at the horizon may stay for all the others, as an oscillator's error in phase does.
+        parts = score.during(0, job.steps), score.during(job.steps, ordinary.scenario.steps)
+        return all(_keeps_promise(one, job) for one in chain(parts, (trial.score(candidate) for trial in others)))
+
+    first = _first_that(candidates, keeps_promise)
+    if long and not _lasts(candidates[first], long):
+        stricter = candidates[min(first + 1, len(candidates) - 1) :]
+        return stricter[_first_that(stricter, lambda one: _lasts(one, long))]
+    return candidates[first]
 
 
-def extend_in_time(surrogate: Surrogate, long_trials: list[Trial]) -> Surrogate:
+def extend_in_time(surrogate: Surrogate, trials: list[Trial], long: LongTrial | None) -> Surrogate:
     """Let the network run past the horizon for as long as its error allows: for ever, if that levels off."""
     job = surrogate.job
     free = _with(surrogate, latest=math.inf)
     latest = math.inf
-    for trial in long_trials:
+    for trial in trials:
         score = trial.score(free)
         horizons = trial.scenario.steps // job.steps
         errors = [score.during(k * job.steps, (k + 1) * job.steps).error for k in range(horizons)]
@@ -69,7 +103,32 @@ def extend_in_time(surrogate: Surrogate, long_trials: list[Trial]) -> Surrogate:
             latest = min(latest, max(1, kept.index(False) - 1) * job.steps * job.dt)
         elif errors[-1] > _LEVEL * max(errors[:-2]):
             latest = min(latest, max(1, 0.7 * job.tolerance / errors[-1]) * horizons * job.steps * job.dt)
-    return _with(surrogate, latest=latest)
+    while latest > surrogate.network.latest:
+        extended = _with(surrogate, latest=latest)
+        if not long or _lasts(extended, long):
+            return extended
+        latest = min(latest, PROMISED_HORIZONS * job.steps * job.dt) / _RETREAT
+    return surrogate
+
+
+def _lasts(surrogate: Surrogate, long: LongTrial) -> bool:
+    """A long trial has few cells. If the error does not grow in it, the larger and shorter ones speak for it."""
+    score = long.score(surrogate, surrogate.fallback)
+    calls = len(score.errors) // PROMISED_HORIZONS
+    early = score.during(calls, 2 * calls).error
+    return _keeps_promise(score, surrogate.job) or score.error <= min(_LEVEL * early, surrogate.tolerance)
+
+
+def _first_that(candidates: list[Surrogate], passes: Callable[[Surrogate], bool]) -> int:
+    """The place of the most lenient candidate that passes, or else of the last."""
+    low, high = 0, len(candidates) - 1
+    while low < high:
+        middle = (2 * low + high) // 3  # the lenient ones are likelier, and quicker to try
+        if passes(candidates[middle]):
+            high = middle
+        else:
+            low = middle + 1
+    return high
 
 
 def _with(surrogate: Surrogate, **changes: Any) -> Surrogate:

@@ -64,6 +64,9 @@ def gather_lessons(
         examined(disturbed.run(solver, np.float32).before, disturbed.values),
         examined(longer.run(unguarded, np.float32).before, longer.values),
     ]
+    if unguarded.model.reads_time:
+        late = trial.scenario.restarted(unguarded.model, 1, random)
+        parts.append(examined(late.run(solver, np.float32).before, late.values))
     changed = host.edit_each(score.runs.before)
     parts.append(examined(changed, values))
     for _ in range(2):  # what the edit leaves behind

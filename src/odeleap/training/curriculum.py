@@ -17,6 +17,7 @@ from odeleap.training.variants import admitted
 from odeleap.verification.trial import Trial
 
 _DRIFTING = 0.25  # the share of cells whose inputs wander
+_BORN_LATE = 0.4  # the share of cells, if the model reads time
 _SKIPPED = 0.05  # the share of steps in a window that count as the solver's
 _HARDEST, _HARDEST_EDITED = 0.15, 0.7  # the shares of fresh runs that are kept
 _WITHIN_REACH = 3  # in tolerances: an edited step with a larger error is left to the guard
@@ -54,7 +55,10 @@ class Curriculum:
         self.windows.add(samples[_hardest(np.where(samples[..., -1] > 0, errors, 0).sum(axis=1), _HARDEST_EDITED)])
 
     def _draw(self) -> Scenario:
-        return draw_scenario(self._job, self._teacher, self._cells, self._random, _DRIFTING)
+        model = self._teacher.model
+        scenario = draw_scenario(self._job, self._teacher, self._cells, self._random, _DRIFTING)
+        # In runs that all begin together, the time alone tells much of the state, and a network comes to rely on that.
+        return scenario.restarted(model, _BORN_LATE, self._random) if model.reads_time else scenario
 
     def _solved(self, scenario: Scenario) -> Trial:
         return Trial(scenario, self._teacher, np.float32)

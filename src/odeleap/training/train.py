@@ -8,7 +8,7 @@ import numpy as np
 from odeleap.errors import InputError
 from odeleap.kernels.guard import Critic
 from odeleap.kernels.leaping import DOUBTED
-from odeleap.sampling.job import Job
+from odeleap.sampling.job import PROMISED_HORIZONS, Job
 from odeleap.sampling.ranges import Ranges
 from odeleap.solver.arguments import Floats, as_count, as_number
 from odeleap.solver.model import Model
@@ -89,8 +89,13 @@ class _Training:
             self._trials.edited(self._workload.pilot, few, 1.5),
             self._trials.other_dt(few),
         ]
-        self._fallback = calibration.choose_fallback(model, job, [*trials, self._trials.wider(few)])
-        teacher = Solver(model, self._fallback.rtol / 3)
+        solver = calibration.choose_solver(model, job, [*trials, self._trials.wider(few)])
+        cells = self._workload.long_cells()
+        long = self._trials.long(cells)
+        lasting = calibration.choose_lasting(solver, job, long, self._trials.long(cells // 2, widened=True))
+        self._fallback, self._long = lasting or solver, long if lasting else None
+        self._brief_solver = solver  # as good as the fallback for a horizon or two, and quicker
+        teacher = Solver(model, solver.rtol / 3)
         self._announce("making training runs")
         self._curriculum = Curriculum(teacher, job, self._workload.training_cells(), random)
 
@@ -103,10 +108,10 @@ class _Training:
 
         search = Search(self._curriculum, judge, clock, self._random, self._announce)
         surrogate = self._best_surrogate(search, validation)
-        if not self._model.reads_time:
+        if not self._model.reads_time and surrogate.network.threshold > -math.inf:
             cells = self._workload.trial_cells(1000, 0.004)
-            long_trials = [trials.ordinary(cells, stretch=4), trials.edited(self._workload.pilot, cells, stretch=4)]
-            surrogate = calibration.extend_in_time(surrogate, long_trials)
+            longer = [trials.ordinary(cells, stretch=4), trials.edited(self._workload.pilot, cells, stretch=4)]
+            surrogate = calibration.extend_in_time(surrogate, longer, self._long)
 
         self._announce("verifying on fresh cells")
         surrogate.record = {"curve": search.curve, "interrupted": clock.interrupted, "cut_short": clock.cut_in}
@@ -149,8 +154,11 @@ class _Training:
         self._announce("calibrating the guard")
         cells = self._workload.trial_cells(3000, 0.015)
         # An error made before the horizon can go on growing after it, even under the solver.
-        checks = [trials.edited(trial, cells, stretch=1.5), trials.ordinary(cells, drifting=0.2)]
-        return calibration.calibrate(self._guarded(learner, critic), scores, checks)
+        others = [trials.edited(trial, cells, stretch=1.5)]
+        ordinary = trials.ordinary(cells, stretch=1.5, drifting=0.2)
+        if self._model.reads_time:
+            others += trials.late_starts(cells // 2)
+        return calibration.calibrate(self._guarded(learner, critic), scores, ordinary, others, self._long)
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
         """The network behind the fixed checks. Until it has weights, the critic passes everything."""
@@ -161,7 +169,9 @@ class _Training:
             weights[learner.shape.weights :] = critic_weights
         # Only the critic's lessons run past the horizon before that has been checked.
         latest = math.inf if critic_weights is None and not self._model.reads_time else self._job.steps * self._job.dt
-        return Surrogate(self._job, Network(self._curriculum.encoding, critic, weights, latest=latest), self._fallback)
+        horizons = PROMISED_HORIZONS if self._long else 1
+        network = Network(self._curriculum.encoding, critic, weights, latest=latest, horizons=horizons)
+        return Surrogate(self._job, network, self._brief_solver if critic_weights is None else self._fallback)
 
     def _announce(self, stage: str) -> None:
         if self._progress:

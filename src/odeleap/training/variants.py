@@ -24,7 +24,7 @@ class Rehearsal(Surrogate):
         super().__init__(unguarded.job, unguarded.network, unguarded.fallback)
         self._random = np.random.default_rng(0)
 
-    def step(self, states: Any, dt: float, parameters: Any = None, t: float = 0.0, *more: Any, **named: Any) -> Floats:
+    def step(self, states: Any, dt: float, parameters: Any = None, t: Any = 0.0, *more: Any, **named: Any) -> Floats:
         chosen = self._random.random(len(states)) < _DOUBTED_SHARE
         own = {name: value[chosen] for name, value in parameters.items()}
         solved = self.fallback.step(states[chosen], dt, own, t, status=np.empty(chosen.sum(), np.int8))

@@ -2,11 +2,12 @@
 
 import math
 
-from odeleap.sampling.job import Job
+from odeleap.sampling.job import PROMISED_HORIZONS, Job
 from odeleap.training.clock import Clock
 from odeleap.verification.trial import Trials
 
 _FEWEST_CELLS = 64
+_FEWEST_LONG_CELLS = 16
 _MOST_NUMBERS = 8_000_000  # in the states of one set of runs, which bounds the memory
 _ROWS_PER_SECOND = 2000  # of the budget
 _CLOSING_SHARE = 0.15  # with less of the budget left than this, every stage gets less
@@ -32,9 +33,15 @@ class Workload:
         part = min(1, _USUAL_STEPS / self._steps) * min(1, math.sqrt(self._clock.budget / _AMPLE_BUDGET))
         return self._affordable(wanted * part, share)
 
+    def long_cells(self) -> int:
+        """For a run over all the promised horizons."""
+        return round(self._cut(_FEWEST_CELLS, 0.15 / PROMISED_HORIZONS, _FEWEST_LONG_CELLS))
+
     def _affordable(self, wanted: float, share: float) -> int:
-        cells = min(wanted, self._most)
+        return max(_FEWEST_CELLS, round(self._cut(min(wanted, self._most), share, _FEWEST_CELLS)))
+
+    def _cut(self, cells: float, share: float, fewest: int) -> float:
         seconds = share * min(self._clock.budget, self._clock.until(1) / _CLOSING_SHARE)
-        while cells > _FEWEST_CELLS and cells * self._seconds_per_cell > seconds:
+        while cells > fewest and cells * self._seconds_per_cell > seconds:
             cells, self._clock.cut_in = cells / 2, True
-        return max(_FEWEST_CELLS, round(cells))
+        return cells

@@ -1,13 +1,15 @@
 """Measuring a surrogate on fresh cells, beside no change and beside the solver."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
-from odeleap.errors import InputError
+from odeleap.errors import InputError, SolverError
 from odeleap.kernels.leaping import DOUBTED
+from odeleap.sampling.job import PROMISED_HORIZONS
 from odeleap.sampling.scenarios import step_each
 from odeleap.solver.arguments import as_count
 from odeleap.solver.solver import Solver
@@ -15,10 +17,11 @@ from odeleap.solver.threads import get_num_threads
 from odeleap.storage import strict_json
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.verification import evidence
-from odeleap.verification.findings import Findings
+from odeleap.verification.findings import LONG_RUN, Findings
 from odeleap.verification.summary import as_text
 from odeleap.verification.trial import Score, Trial, Trials
 
+_FEWEST_LONG_CELLS, _LONG_THINNING = 32, 16  # a long run takes one cell in so many
 _RIVAL_RTOLS = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
 
 
@@ -65,6 +68,11 @@ def measure(surrogate: Surrogate, trials: Trials, cells: int) -> Report:
         "edited states, past the horizon": trials.edited(trial, some, stretch=1.5),
         "another dt": trials.other_dt(max(1, some // 2)),
     }
+    errors = {name: one.score(twin).error for name, one in outside.items()}
+    if surrogate.network.horizons == PROMISED_HORIZONS:
+        long = trials.long(max(min(cells, _FEWEST_LONG_CELLS), cells // _LONG_THINNING))
+        with suppress(SolverError):  # the model itself fails in every cell before the end
+            errors[LONG_RUN] = long.score(twin, twin.fallback).error
     rival = _rival(twin, trial)
     return Report(
         model=model.name,
@@ -75,7 +83,7 @@ def measure(surrogate: Surrogate, trials: Trials, cells: int) -> Report:
         worst=score.worst,
         no_change=no_change.error,
         no_change_worst=no_change.worst,
-        outside={name: one.score(twin).error for name, one in outside.items()},
+        outside=errors,
         leaped=score.leaped,
         why_solved=_why_solved(twin, trial, score),
         latest=surrogate.network.latest,

@@ -4,7 +4,7 @@ import math
 import textwrap
 
 from odeleap.errors import printable
-from odeleap.verification.findings import Findings
+from odeleap.verification.findings import LONG_RUN, Findings
 
 _MOSTLY_LEAPED = 0.95
 _MOST_REASONS = 3
@@ -50,6 +50,11 @@ def warnings(found: Findings) -> list[str]:
         reasons = [*found.why_solved.items()][:_MOST_REASONS]
         why = "; ".join(f"{percent(share)} because {reason}" for reason, share in reasons)
         said.append(f"The solver takes {percent(1 - found.leaped)} of the steps: {why}.")
+    if LONG_RUN not in found.outside:
+        said.append(
+            f"The promise was not confirmed over {LONG_RUN}. No stepper can keep it so long if the model is chaotic "
+            "or blows up; then stay within the horizon."
+        )
     if found.cells < _FEWEST_TELLING_CELLS:
         said.append(f"So few cells say little about a 99th percentile. Verify on {_FEWEST_TELLING_CELLS} or more.")
     if found.failed:
@@ -83,7 +88,7 @@ def figures(found: Findings) -> list[tuple[str, str]]:
         paid = "not paid back" if steps is None else f"paid back after {float(f'{steps:.2g}'):,.0f} cell steps"
         rows.append(("Training", f"{duration(found.training['seconds'])}, {paid}"))
     if found.leaped:
-        until = f"up to t = {_time(found, found.latest)}; later steps go to the solver"
+        until = f"up to t = {_time(found, found.latest)}; later steps go to the solver, as do any without t"
         rows.append(("The network is used", until if math.isfinite(found.latest) else "at any time"))
     return rows
 

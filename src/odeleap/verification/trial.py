@@ -12,11 +12,11 @@ import numpy.typing as npt
 from odeleap.errors import SolverError
 from odeleap.kernels.status import Status
 from odeleap.sampling.edits import Host
-from odeleap.sampling.job import Job
+from odeleap.sampling.job import PROMISED_HORIZONS, Job
 from odeleap.sampling.scenarios import Runs, Scenario, draw_scenario, parameters_at
 from odeleap.solver.arguments import Floats
 from odeleap.solver.model import Model
-from odeleap.solver.solver import Solver
+from odeleap.solver.solver import TIGHTEST_RTOL, Solver
 from odeleap.solver.stepper import Stepper
 
 PROMISED_SHARE = 0.99
@@ -24,6 +24,10 @@ _SMALLEST_JUDGED_BATCH = 500  # the promise should hold on a batch this small, n
 _STANDARD_ERRORS = 3
 _TIMED_CELLS = 8192
 _OUTLYING = 20
+_WIDER = 2.5
+_LONG_CALLS = 10  # in each horizon of a long run, at most
+_JUDGE_SHARE = 0.1  # of the rtol that a long run judges
+_MOST_LATE_STARTS = 8
 
 
 @dataclass(frozen=True)
@@ -77,7 +81,8 @@ class Trial:
         runs = scenario.run(reference, dtype)
         if not runs.finished.any():
             parameters = parameters_at(reference.model, scenario.values, 0)
-            reference.step(scenario.start, scenario.steps * scenario.dt, parameters)  # raises, with the details
+            # This raises, with the details.
+            reference.step(scenario.start, scenario.steps * scenario.dt, parameters, scenario.begins)
             worst = Status(int(runs.status.max()))
             raise SolverError(f"{reference.model.name} fails in every cell. {worst.explanation}")
         self._judge_only(runs.finished, runs.of_cells(runs.finished))
@@ -132,6 +137,22 @@ class Trial:
         return np.nan_to_num(errors, copy=False, nan=np.inf, posinf=np.inf)
 
 
+class LongTrial:
+    """A run so long that the usual reference may drift too, so each solver is judged by one well ahead of it."""
+
+    def __init__(self, scenario: Scenario, reference: Solver) -> None:
+        self._scenario, self._reference = scenario, reference
+        self._trial: tuple[float, Trial] | None = None
+
+    def score(self, stepper: Stepper, solver: Solver) -> Score:
+        """`solver` is the one that the stepper is, or falls back on. The states are float64, which do not stall."""
+        rtol = min(self._reference.rtol, max(float(f"{_JUDGE_SHARE * solver.rtol:.1g}"), TIGHTEST_RTOL))
+        if self._trial is None or self._trial[0] > rtol:
+            judge = self._reference if rtol == self._reference.rtol else Solver(solver.model, rtol)
+            self._trial = rtol, Trial(self._scenario, judge)
+        return self._trial[1].score(stepper, np.float64)
+
+
 class Trials:
     """Makes the trials of one job. Each draws fresh cells."""
 
@@ -148,8 +169,22 @@ class Trials:
         return Trial(scenario.edited(like.host(self.reference.model, self._job, self._random)), self.reference)
 
     def wider(self, cells: int) -> Trial:
-        return Trial(draw_scenario(self._job.widened(2.5), self.reference, cells, self._random), self.reference)
+        return Trial(draw_scenario(self._job.widened(_WIDER), self.reference, cells, self._random), self.reference)
 
     def other_dt(self, cells: int) -> Trial:
         job = replace(self._job, dt=0.6 * self._job.dt)
         return Trial(draw_scenario(job, self.reference, cells, self._random), self.reference)
+
+    def late_starts(self, cells: int) -> list[Trial]:
+        """In each, all cells begin at one of the horizon's later steps."""
+        job = self._job
+        steps = self._random.permutation(np.arange(1, job.steps))[:_MOST_LATE_STARTS]
+        scenarios = (replace(draw_scenario(job, self.reference, cells, self._random), begins=k * job.dt) for k in steps)
+        return [Trial(scenario, self.reference) for scenario in scenarios]
+
+    def long(self, cells: int, widened: bool = False) -> LongTrial:
+        """All the promised horizons. To be quick, each call takes several steps."""
+        job = self._job.widened(_WIDER) if widened else self._job
+        job = replace(job, dt=job.dt * math.ceil(job.steps / _LONG_CALLS))
+        scenario = draw_scenario(job, self.reference, cells, self._random, stretch=PROMISED_HORIZONS)
+        return LongTrial(scenario, self.reference)
