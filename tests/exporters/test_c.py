@@ -162,7 +162,8 @@ def test_a_surrogate_exports_with_its_guard_and_its_solver(small_surrogate, tmp_
     drawn = {name: np.float32(values * np.where(np.arange(count) % 10, 1, 100)) for name, values in drawn.items()}
     states = small_surrogate.model.initial_state(count, drawn, dtype=np.float32)
     status, expected_status = np.empty((2, count), np.int8)
-    expected = small_surrogate.step(states, job.dt, drawn, status=expected_status)
+    expected = small_surrogate.step(states, job.dt, drawn, 0, status=expected_status)
+    assert ctypes.c_double.in_dll(exported.library, "m_latest_time").value == small_surrogate.network.latest
     assert exported.call("step", count, states, np.stack(list(drawn.values()), axis=1), 0.0, job.dt, status) == 0
     np.testing.assert_array_equal(status, expected_status)
     assert set(status) == {odeleap.Status.SOLVED, odeleap.Status.LEAPED}
