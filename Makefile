@@ -1,4 +1,5 @@
 PYTHON ?= python3
+ONNX_PYTHON ?= python3.14
 BIN := .venv/bin
 
 .PHONY: test lint demo bench
@@ -25,6 +26,13 @@ demo: .venv/installed
 	$(BIN)/odeleap train egfr --dt 3 --horizon 120 --vary k1f=0.0015:0.006 --vary k3f=0.5:2 --initial EGF=340:1360 \
 		--budget 90 -o build/demo/egfr.leap
 
+# ONNX Runtime has no build for Python 3.15. Without 3.14 the benchmark goes on, and says that it is missing.
+build/onnx-venv/installed:
+	$(ONNX_PYTHON) -m venv build/onnx-venv
+	build/onnx-venv/bin/pip install --quiet 'onnxruntime>=1.32'
+	touch $@
+
 bench: .venv/installed
+	-$(MAKE) build/onnx-venv/installed
 	$(BIN)/pip install --quiet --prefer-binary --editable '.[bench]'
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -11,9 +11,9 @@ from time import perf_counter
 
 from benchmarks import chart
 from benchmarks.cases import BUILT_IN, load_cases
+from benchmarks.cores import on_cores
 from benchmarks.effort import QUICK, Effort
 from benchmarks.results import Row, Table
-from benchmarks.timing import on_cores
 from odeleap import OdeleapError
 from odeleap.backends.native import host
 from odeleap.storage import strict_json

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from benchmarks.cores import CORES, on_cores
 from benchmarks.effort import Effort
-from benchmarks.timing import CORES, on_cores
 from odeleap import InputError, Model, Surrogate
 from odeleap.model.reading import EXAMPLES
 from odeleap.sampling.job import Job

@@ -1,31 +1,15 @@
-"""Clocks and cores."""
+"""Clocks. `onnx_worker` uses them where odeleap is not installed."""
 
 import os
 import subprocess
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from functools import partial
 from time import perf_counter
 
-from odeleap.solver.threads import get_num_threads, set_num_threads
+import numpy as np
 
-_CAN_PIN = hasattr(os, "sched_setaffinity")
-CORES = sorted(os.sched_getaffinity(0) if _CAN_PIN else range(os.cpu_count() or 1))
+BATCHES = (256, 1024, 4096)  # each network runs at the size that suits its use of the caches
 _FEWEST_CALLS = 3
-
-
-@contextmanager
-def on_cores(count: int) -> Iterator[None]:
-    """Threads and processes that start inside inherit the cores, so a peer cannot take more."""
-    threads, cores = get_num_threads(), os.sched_getaffinity(0) if _CAN_PIN else None
-    set_num_threads(count)
-    if cores:
-        os.sched_setaffinity(0, CORES[-count:])
-    try:
-        yield
-    finally:
-        set_num_threads(threads)
-        if cores:
-            os.sched_setaffinity(0, cores)
 
 
 def seconds_of(call: Callable[[], object]) -> float:
@@ -42,6 +26,14 @@ def best_seconds(call: Callable[[], object], spend: float, prepare: Callable[[],
         times.append(seconds_of(call))
         deadline = deadline or perf_counter() + spend
     return min(times)
+
+
+def measure_network(
+    forward: Callable[[np.ndarray], np.ndarray], inputs: np.ndarray, spend: float
+) -> tuple[float, np.ndarray]:
+    """Return the seconds for one cell, and the outputs."""
+    seconds = min(best_seconds(partial(forward, inputs[:cells]), spend) / cells for cells in BATCHES)
+    return seconds, forward(inputs)
 
 
 def run_process(command: Sequence[object], **environment: str) -> str:

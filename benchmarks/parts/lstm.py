@@ -2,23 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
 from benchmarks.cases import Case
 from benchmarks.effort import Effort
-from benchmarks.networks import Forward, affines, traced_forward
+from benchmarks.networks import affines, traced_forward
 from benchmarks.peak import multiply_adds_per_second
 from benchmarks.peers import Unavailable, load
 from benchmarks.results import Row, Table, mean_ratios
-from benchmarks.timing import best_seconds
+from benchmarks.timing import BATCHES, measure_network
 from odeleap.kernels.network import Shape
 from odeleap.paper.published import HIDDEN, STATES
-from odeleap.solver.arguments import Floats
 
 _PEERS = {"ONNX Runtime": "onnx_runtime", "PyTorch": "pytorch"}
-_BATCHES = (256, 1024, 4096)  # each runs at the size that suits its use of the caches
 _RATIO = "faster peer / kernel"
 
 
@@ -35,25 +32,22 @@ def run(cases: list[Case], effort: Effort) -> Iterator[Table]:
 def _measure(shape: Shape, peak: float, spend: float) -> Row:
     random = np.random.default_rng(0)
     weights = random.normal(0, shape.hidden**-0.5, shape.weights).astype(np.float32)
-    inputs = random.normal(size=(max(_BATCHES), shape.inputs)).astype(np.float32)
-    kernel, layers = traced_forward(shape, weights), affines(shape, weights)
-    seconds, work = _seconds_per_cell(kernel, inputs, spend), sum(matrix.size for matrix, _ in layers)
+    inputs = random.normal(size=(max(BATCHES), shape.inputs)).astype(np.float32)
+    seconds, outputs = measure_network(traced_forward(shape, weights), inputs, spend)
+    layers = affines(shape, weights)
+    work = sum(matrix.size for matrix, _ in layers)
     row: Row = {"Inputs, units": f"{shape.inputs}, {shape.depth} x {shape.hidden}", "Multiply-adds": work}
     row |= {"kernel, ns": 1e9 * seconds, "Of the peak, %": 100 * work / seconds / peak}
     peer_times, differences = [], []
     for name, module in _PEERS.items():
         try:
-            forms = load(module).forms(layers)
+            forms = load(module).measure(layers, inputs, spend)
         except Unavailable as reason:
             row[f"{name} form"] = str(reason)
             continue
-        best, form = min((_seconds_per_cell(one, inputs, spend), form) for form, one in forms.items())
+        best, form = min((time, form) for form, (time, _) in forms.items())
         row |= {f"{name}, ns": 1e9 * best, f"{name} form": form}
         peer_times.append(best)
-        differences += [float(np.abs(one(inputs) - kernel(inputs)).max()) for one in forms.values()]
+        differences += [float(np.abs(theirs - outputs).max()) for _, theirs in forms.values()]
     ratio = min(peer_times, default=math.nan) / seconds
     return row | {_RATIO: ratio, "Largest difference": max(differences, default=math.nan)}
-
-
-def _seconds_per_cell(forward: Forward, inputs: Floats, spend: float) -> float:
-    return min(best_seconds(partial(forward, inputs[:cells]), spend) / cells for cells in _BATCHES)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from benchmarks import matching
 from benchmarks.cases import Case
+from benchmarks.cores import CORES, on_cores
 from benchmarks.effort import Effort
 from benchmarks.results import Row, Table, mean_ratios
 from benchmarks.stepping import seconds_per_cell
-from benchmarks.timing import CORES, on_cores
 
 _RATIO = "one / two"
 

@@ -1,22 +1,39 @@
 """The surrogate's network in ONNX Runtime."""
 
 from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnx import helper, numpy_helper
 
-from benchmarks.networks import Affine, Forward, with_forget_gate
+from benchmarks.networks import Affine, with_forget_gate
+from benchmarks.peers import Unavailable
+from benchmarks.timing import run_process
 from odeleap.solver.arguments import Floats
 
+_ROOT = Path(__file__).parents[2]
+_ENVIRONMENT = _ROOT / "build" / "onnx-venv"  # made by `make bench`
 _OPSET = helper.make_opsetid("", 17)
 
 
-def forms(affines: list[Affine]) -> dict[str, Forward]:
+def measure(affines: list[Affine], inputs: Floats, spend: float) -> dict[str, tuple[float, Floats]]:
     """Its own LSTM is fused, and plain products skip the forget gate and the zero state. Either may win."""
-    return {"LSTM": _session(affines, _lstm), "products": _session(affines, _products)}
+    if not (_ENVIRONMENT / "installed").exists():
+        raise Unavailable("needs Python 3.14: make bench ONNX_PYTHON=/path/to/python3.14")
+    layers = {"LSTM": _lstm, "products": _products}
+    return {form: _in_worker(_model(affines, layer), inputs, spend) for form, layer in layers.items()}
+
+
+def _in_worker(model: onnx.ModelProto, inputs: Floats, spend: float) -> tuple[float, Floats]:
+    with TemporaryDirectory() as folder:
+        onnx.save(model, Path(folder, "network.onnx"))
+        np.save(Path(folder, "inputs.npy"), inputs)
+        command = [_ENVIRONMENT / "bin" / "python", "-m", "benchmarks.onnx_worker", folder, spend]
+        seconds = run_process(command, PYTHONPATH=str(_ROOT))
+        return float(seconds), np.load(Path(folder, "outputs.npy"))
 
 
 class _Graph:
@@ -50,7 +67,7 @@ def _products(graph: _Graph, x: str, matrix: Floats, bias: Floats) -> str:
     return graph.add("Mul", output, graph.add("Tanh", graph.add("Mul", input_, candidate)))
 
 
-def _session(affines: list[Affine], layer: Callable[[_Graph, str, Floats, Floats], str]) -> Forward:
+def _model(affines: list[Affine], layer: Callable[[_Graph, str, Floats, Floats], str]) -> onnx.ModelProto:
     graph = _Graph()
     units = layer(graph, "inputs", *affines[0])
     for affine in affines[1:-1]:
@@ -61,8 +78,4 @@ def _session(affines: list[Affine], layer: Callable[[_Graph, str, Floats, Floats
         for name, width in (("inputs", affines[0][0].shape[1]), (result, len(affines[-1][0])))
     )
     whole = helper.make_graph(graph.nodes, "network", inputs, outputs, graph.constants)
-    model = helper.make_model_gen_version(whole, opset_imports=[_OPSET])
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
-    return lambda given: session.run(None, {"inputs": given})[0]
+    return helper.make_model_gen_version(whole, opset_imports=[_OPSET])

@@ -5,18 +5,20 @@ from functools import partial
 
 import torch
 
-from benchmarks.networks import Affine, Forward, with_forget_gate
+from benchmarks.networks import Affine, with_forget_gate
+from benchmarks.timing import measure_network
 from odeleap.solver.arguments import Floats
 from odeleap.training.loop import small_matrices
 
 _Layer = Callable[[torch.Tensor], torch.Tensor]
 
 
-def forms(affines: list[Affine]) -> dict[str, Forward]:
+def measure(affines: list[Affine], inputs: Floats, spend: float) -> dict[str, tuple[float, Floats]]:
     """Its own LSTM is fused, and plain products skip the forget gate and the zero state. Either may win."""
     head = tuple(map(torch.from_numpy, affines[-1]))
     builders = {"LSTM": _lstm, "products": _products}
-    return {name: partial(_forward, [build(*one) for one in affines[:-1]], head) for name, build in builders.items()}
+    forms = {name: partial(_forward, [build(*one) for one in affines[:-1]], head) for name, build in builders.items()}
+    return {name: measure_network(forward, inputs, spend) for name, forward in forms.items()}
 
 
 @small_matrices()
