@@ -56,7 +56,7 @@ class Model:
     def from_function(
         cls, function: Callable[..., Any], initial: Any, parameters: Any = None, *, name: str | None = None
     ) -> Self:
-        """Trace a right-hand side `function(t, y, ...)` as SciPy takes it."""
+        """Trace a right-hand side `function(t, y, ...)` as SciPy takes it, and check the result against it."""
         from odeleap.model.function import from_function
 
         return cls(from_function(function, initial, parameters, name=name))
