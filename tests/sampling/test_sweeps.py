@@ -1,5 +1,6 @@
 import os
 import pickle
+import re
 import signal
 import subprocess
 import sys
@@ -72,6 +73,28 @@ def test_a_table_may_be_a_file_a_frame_or_a_dict(tmp_path):
     for table in (columns, pd.DataFrame(columns), tmp_path / "sets.csv"):
         data = odeleap.sweep(MODEL, [0, 1], table=table).data
         np.testing.assert_allclose(data["final"][:, 0], [2 * np.exp(-0.5), 3 * np.exp(-1.5)], rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("header", "cell"),
+    [
+        *((header, "high") for header in ("x (nM)", "[x]", "X", "x/nM")),
+        *(("dose", cell) for cell in ("1,000.0", "1 000", "1'000'000", "5 nM", "5nM", "50%", "<0.1", "$1,200.50")),
+        ("x (nM)", "1,000.0"),
+    ],
+)
+def test_a_column_that_may_be_meant_is_not_taken_for_remarks(tmp_path, header, cell):
+    (tmp_path / "sets.csv").write_text(f'k,{header}\n0.5,"{cell}"\n1.5,\n')
+    with pytest.raises(odeleap.InputError, match=re.escape(repr(header))):
+        odeleap.sweep(MODEL, [0, 1], table=tmp_path / "sets.csv")
+
+
+def test_remarks_may_hold_digits(tmp_path):
+    (tmp_path / "sets.csv").write_text(
+        "k,x,well,day,note\n0.5,2,A1,2024-01-05,2nd try\n1.5,3,B2,2024-01-06,3 repeats\n"
+    )
+    data = odeleap.sweep(MODEL, [0, 1], table=tmp_path / "sets.csv").data
+    np.testing.assert_allclose(data["final"][:, 0], [2 * np.exp(-0.5), 3 * np.exp(-1.5)], rtol=1e-5)
 
 
 def test_a_failed_run_is_recorded_and_stops_nothing(tmp_path):

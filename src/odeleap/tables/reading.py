@@ -24,6 +24,10 @@ _SAMPLE_LINES = 60
 _BATCH_CELLS = 200_000
 _BLANKS = ["", "NA", "N/A", "#N/A"]
 _NUMBER_LIKE = re.compile(r"[-+\u2212]?\d*[.,]\d+([eE][-+]?\d+)?")
+_GROUPED = re.compile(r"[-+\u2212]?\d{1,3}([.,'\u2019\s]\d{2,3})*[.,'\u2019\s]\d{3}([.,]\d+)?")
+_QUANTITY = re.compile(
+    r"[<>=~$\u20ac\u00a3(]*\s?[-+\u2212]?\.?\d[\d.,'\u2019\s]*([eE][-+]?\d+)?([%)]|(?<=\s)\S{1,12}|[a-z\u00b5\u03bc]?M)?"
+)
 _THOUSANDS_LIKE = re.compile(r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -49,8 +53,10 @@ class Table:
         return self.cells[:, self._position(column)].tolist()
 
     def holds_numbers(self, column: str | int) -> bool:
-        """Whether any cell is a number, as none is in a column of labels or remarks."""
-        return any(map(_is_value, self.cells[:, self._position(column)]))
+        """Whether any cell is a number, or all are quantities such as `5 nM`, unlike labels or remarks."""
+        cells = self.cells[:, self._position(column)]
+        filled = cells[~np.isin(cells, _BLANKS)]
+        return any(map(_is_value, filled)) or (len(filled) > 0 and all(map(_QUANTITY.fullmatch, filled)))
 
     def numbers(self, column: str | int, *, finite: bool = True) -> npt.NDArray[np.float64]:
         """A column as doubles. Blanks, NaN and infinities are errors, unless `finite` is false: then blanks are NaN."""
@@ -225,4 +231,6 @@ def _number(text: str) -> float | None:
 def _is_value(text: str) -> bool:
     """Whether a cell is a number in any spelling. `inf` and `nan` may be names."""
     number = _number(text)
-    return math.isfinite(number) if number is not None else bool(_NUMBER_LIKE.fullmatch(text))
+    return (
+        math.isfinite(number) if number is not None else bool(_NUMBER_LIKE.fullmatch(text) or _GROUPED.fullmatch(text))
+    )

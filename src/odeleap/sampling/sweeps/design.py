@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import astuple
 from typing import Any
@@ -93,8 +94,9 @@ def _table_columns(model: Model, table: Any) -> dict[str, Floats]:
         read = read_table(table)
         if not read.has_header:
             raise InputError(f"{read.where(0)}: this is not a header. Name a parameter or a state above each column.")
-        known = {*model.parameters, *model.states}
-        names = [name for name in read.names if name in known or read.holds_numbers(name)]  # the rest are remarks
+        known = {spelling for name in (*model.parameters, *model.states) for spelling in _spellings(name)}
+        # The rest are remarks. A column that only comes close to a name is refused below.
+        names = [name for name in read.names if known & _spellings(name) or read.holds_numbers(name)]
         return {name: read.numbers(name) for name in _ordered(model, names, read.path)}
     if not hasattr(table, "keys"):
         raise InputError(f"table must be a path, a DataFrame or a dict of columns, not {type(table).__name__}.")
@@ -103,6 +105,12 @@ def _table_columns(model: Model, table: Any) -> dict[str, Floats]:
     if len({column.shape for column in columns.values()}) > 1 or any(one.ndim != 1 for one in columns.values()):
         raise InputError("The columns of the table must be lists of the same length: one number for each run.")
     return columns
+
+
+def _spellings(name: str) -> set[str]:
+    """A name in any case, also without brackets, a unit, or the reaction that it belongs to."""
+    bare = re.split(r"[][(/,]", name.casefold().lstrip("["))[0].strip()
+    return {name.casefold(), bare, bare.rpartition(".")[2]}
 
 
 def _ordered(model: Model, names: Any, source: str) -> tuple[str, ...]:
