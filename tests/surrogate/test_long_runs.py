@@ -8,6 +8,8 @@ from trained import error_measure, train_unhurried
 
 import odeleap
 from odeleap import Model, Population, Solver, Status, Surrogate
+from odeleap.sampling.job import Job
+from odeleap.verification.trial import Trials
 
 BRUSSELATOR = "x' = 1 + x^2*y - (b + 1)*x; y' = b*x - x^2*y; x = 1; y = 1; b = 2.5"
 # Its fallback was chosen on a horizon and a half, and it is marked as rounded.
@@ -58,6 +60,13 @@ def test_verification_sees_a_fallback_that_drifts():
     report = odeleap.verify(Surrogate(saved.job, saved.network, Solver(saved.model, 1e-2)), cells=50)
     assert report.outside["100 horizons"] > report.tolerance
     assert not report.kept
+
+
+def test_a_long_trial_measures_errors_against_a_peak_between_its_calls():
+    model = Model.load("x' = 1000 * time * exp(-10 * time) - 10 * x; x = 0")  # 500 t^2 exp(-10 t), which peaks at 0.2
+    trial = Trials(model, Job.checked(model, 0.2, 20, 0.01), np.random.default_rng(0)).long(4)
+    at_rest = Solver(Model.load("x' = 0; x = 0"))
+    assert trial.score(at_rest, Solver(model)).worst < 1e-4  # the first call ends at 2, at 2e-6 of the peak
 
 
 def test_an_error_that_goes_on_growing_under_the_solver():

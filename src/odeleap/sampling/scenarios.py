@@ -57,6 +57,12 @@ class Scenario:
         edits = [Rescaling(step, cells, None, 0.0, start[cells]) for step, cells in births]
         return replace(self, edits=[*self.edits, *edits])
 
+    def refined(self, parts: int, steps: int) -> Self:
+        """The same host with each step cut into `parts`, for the first `steps` of those."""
+        values = {name: value[np.arange(steps) // parts] for name, value in self.values.items()}
+        edits: list[Edit] = [replace(edit, step=edit.step * parts) for edit in self.edits]
+        return replace(self, dt=self.dt / parts, values=values, steps=steps, edits=edits)
+
     def run(self, stepper: Stepper, dtype: npt.DTypeLike = np.float64) -> Runs:
         """Let a stepper run free. A cell that fails is NaN from then on."""
         model, states = stepper.model, self.start.astype(dtype)

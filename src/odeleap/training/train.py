@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -133,10 +134,20 @@ class _Training:
             if trusted >= _NEARLY_ALL or not search.can_go_on:
                 return first
         # This is the last descent, so grow by as many rungs as the shortfall calls for.
-        search.grow(sum(trusted < mark for mark in _TRUSTED_MARKS) if first else 1 + (search.ratio > _FAR_OFF))
+        shortfall = self._error_left(first, validation) if first else search.ratio
+        if first and shortfall <= 1:
+            search.grow(sum(trusted < mark for mark in _TRUSTED_MARKS))
+        else:
+            search.grow(1 + (shortfall > _FAR_OFF))
         self._train_on(search, 1)
         second = self._calibrated(search.learner)
         return first if first and trusted >= _trusted_share(second, validation) else second
+
+    def _error_left(self, surrogate: Surrogate, like: Trial) -> float:
+        """The network's error after the horizon, in tolerances. A guard must reject most steps to lower that one."""
+        job, trial = self._job, self._trials.ordinary(like.scenario.cells, stretch=1.5)
+        trusting = Surrogate(job, replace(surrogate.network, threshold=math.inf), self._brief_solver)
+        return trial.score(trusting).during(job.steps, trial.scenario.steps).bound / job.tolerance
 
     def _train_on(self, search: Search, share: float) -> None:
         self._announce("adding runs on which the network errs")

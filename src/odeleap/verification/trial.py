@@ -76,8 +76,12 @@ class Score:
 class Trial:
     """A scenario with its exact runs. Cells on which the model itself fails are left out of every score."""
 
-    def __init__(self, scenario: Scenario, reference: Solver, dtype: npt.DTypeLike = np.float64) -> None:
+    def __init__(
+        self, scenario: Scenario, reference: Solver, dtype: npt.DTypeLike = np.float64, peaks: Floats | float = 0
+    ) -> None:
+        """`peaks` are (cell, column) sizes that the states are known to reach between the scenario's steps."""
         self.scenario, self._size = scenario, len(reference.model.equations.states)
+        self._known_peaks = np.broadcast_to(peaks, scenario.start.shape)
         runs = scenario.run(reference, dtype)
         if not runs.finished.any():
             parameters = parameters_at(reference.model, scenario.values, 0)
@@ -90,7 +94,8 @@ class Trial:
     def _judge_only(self, cells: npt.NDArray[np.bool_], exact: Runs) -> None:
         self.finished, self.exact = cells, exact
         self.values = {name: value[:, cells] for name, value in self.scenario.values.items()}
-        self._peak = np.maximum(np.abs(exact.before[0]), np.abs(exact.after).max(axis=0))[:, : self._size]
+        peak = np.maximum(np.abs(exact.before[0]), np.abs(exact.after).max(axis=0))
+        self._peak = np.fmax(peak, self._known_peaks[cells], dtype=peak.dtype)[:, : self._size]
         scale = np.maximum(self._peak, self._peak.mean(axis=0))
         self.scale = np.where(scale > 0, scale, 1)
 
@@ -140,8 +145,8 @@ class Trial:
 class LongTrial:
     """A run so long that the usual reference may drift too, so each solver is judged by one well ahead of it."""
 
-    def __init__(self, scenario: Scenario, reference: Solver) -> None:
-        self._scenario, self._reference = scenario, reference
+    def __init__(self, scenario: Scenario, reference: Solver, peaks: Floats) -> None:
+        self._scenario, self._reference, self._peaks = scenario, reference, peaks
         self._trial: tuple[float, Trial] | None = None
 
     def score(self, stepper: Stepper, solver: Solver) -> Score:
@@ -149,7 +154,7 @@ class LongTrial:
         rtol = min(self._reference.rtol, max(float(f"{_JUDGE_SHARE * solver.rtol:.1g}"), TIGHTEST_RTOL))
         if self._trial is None or self._trial[0] > rtol:
             judge = self._reference if rtol == self._reference.rtol else Solver(solver.model, rtol)
-            self._trial = rtol, Trial(self._scenario, judge)
+            self._trial = rtol, Trial(self._scenario, judge, peaks=self._peaks)
         return self._trial[1].score(stepper, np.float64)
 
 
@@ -185,6 +190,9 @@ class Trials:
     def long(self, cells: int, widened: bool = False) -> LongTrial:
         """All the promised horizons. To be quick, each call takes several steps."""
         job = self._job.widened(_WIDER) if widened else self._job
-        job = replace(job, dt=job.dt * math.ceil(job.steps / _LONG_CALLS))
-        scenario = draw_scenario(job, self.reference, cells, self._random, stretch=PROMISED_HORIZONS)
-        return LongTrial(scenario, self.reference)
+        stride = math.ceil(job.steps / _LONG_CALLS)
+        coarse = replace(job, dt=job.dt * stride)
+        scenario = draw_scenario(coarse, self.reference, cells, self._random, stretch=PROMISED_HORIZONS)
+        # Such calls can pass over a first spike, which may be a state's highest.
+        first = scenario.refined(stride, job.steps).run(self.reference)
+        return LongTrial(scenario, self.reference, np.abs(first.after).max(axis=0))
