@@ -41,6 +41,7 @@ class Scenario:
     steps: int
     edits: list[Edit] = field(default_factory=list)
     begins: float = 0.0  # the time of the first step
+    first_calls: tuple[int, ...] = ()  # how many calls each of the first steps is taken in; the others take one
 
     @property
     def cells(self) -> int:
@@ -78,8 +79,11 @@ class Scenario:
                 edit.apply(states[:, :size])
             before[step] = states
             parameters = parameters_at(model, self.values, step)
-            stepper.step(states, self.dt, parameters, self.begins + step * self.dt, out=states, status=status[step])
-            states[status[step] > Status.LEAPED] = np.nan
+            calls = self.first_calls[step] if step < len(self.first_calls) else 1
+            for call in range(calls):
+                t = self.begins + (step + call / calls) * self.dt
+                stepper.step(states, self.dt / calls, parameters, t, out=states, status=status[step])
+                states[status[step] > Status.LEAPED] = np.nan
             after[step] = states
         return Runs(before, after, status)
 

@@ -22,6 +22,8 @@ _FALLBACK_SHARE = 0.3  # of the tolerance
 _REJECTED = (0.0005, 0.002, 0.005, 0.01, 0.015, 0.02, 0.027, 0.035, 0.043, 0.06, 0.1, 0.15, 0.25, 0.4, 0.6, 0.8)
 _AFFORDABLE = 0.001
 _RETREAT = 2  # a latest time that fails the long run is divided by this
+# An error that grows more than this in the long run differs widely between cells, so it gets a share of the tolerance.
+_GROWING, _GROWING_SHARE = 4, 0.5
 _LEVEL = 1.25  # an error that grows less than this from one horizon to the next but one has levelled off
 
 
@@ -116,7 +118,8 @@ def _lasts(surrogate: Surrogate, long: LongTrial) -> bool:
     score = long.score(surrogate, surrogate.fallback)
     calls = len(score.errors) // PROMISED_HORIZONS
     early = score.during(calls, 2 * calls).error
-    return _keeps_promise(score, surrogate.job) or score.error <= min(_LEVEL * early, surrogate.tolerance)
+    room = _GROWING_SHARE if score.error > _GROWING * early else 1
+    return score.bound <= room * surrogate.tolerance or score.error <= min(_LEVEL * early, surrogate.tolerance)
 
 
 def _first_that(candidates: list[Surrogate], passes: Callable[[Surrogate], bool]) -> int:

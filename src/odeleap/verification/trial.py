@@ -188,11 +188,13 @@ class Trials:
         return [Trial(scenario, self.reference) for scenario in scenarios]
 
     def long(self, cells: int, widened: bool = False) -> LongTrial:
-        """All the promised horizons. To be quick, each call takes several steps."""
+        """All the promised horizons. To be quick, each call after the first horizon takes several steps."""
         job = self._job.widened(_WIDER) if widened else self._job
         stride = math.ceil(job.steps / _LONG_CALLS)
         coarse = replace(job, dt=job.dt * stride)
         scenario = draw_scenario(coarse, self.reference, cells, self._random, stretch=PROMISED_HORIZONS)
-        # Such calls can pass over a first spike, which may be a state's highest.
+        # Its samples can pass over a first spike, which may be a state's highest.
         first = scenario.refined(stride, job.steps).run(self.reference)
+        # One doubted leap gives the solver its whole call, which would hide the errors of the other leaps.
+        scenario = replace(scenario, first_calls=(stride,) * coarse.steps)
         return LongTrial(scenario, self.reference, np.abs(first.after).max(axis=0))
