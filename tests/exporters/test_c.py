@@ -73,6 +73,24 @@ def test_every_entry_point_agrees_with_python(exported, dtype):
     assert (exported.names("state"), set(exported.names("observed"))) == (list(model.states), {"forward", "total"})
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("-> A; 1; A -> x; piecewise(3, A > 0, 0); A = 4; x = 0", 104),
+        (
+            "c' = 1; c = 0; x' = exp(-((c - 37)/0.05)^2); x = 1; at rem(time, 24) == 8.3: x = x + 1",
+            5 + 0.05 * np.pi**0.5,
+        ),
+    ],
+    ids=["sliding", "a pulse and meetings"],
+)
+def test_the_export_sees_between_stages(text, expected, tmp_path):
+    exported = Exported(odeleap.Solver(odeleap.Model.load(text)), tmp_path)
+    states = exported.stepper.model.initial_state(3)
+    assert exported.call("step", 3, states, None, 0.0, 100.0, None) == 0
+    np.testing.assert_allclose(states[:, exported.names("state").index("x")], expected, rtol=1e-5)
+
+
 def test_null_means_default_parameters_and_no_status(exported):
     states = exported.stepper.model.initial_state(3)
     expected = exported.stepper.step(states, 1.0)

@@ -9,9 +9,12 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from mass_action import Network
 from scipy.integrate import solve_ivp
+from traced import on_rows
 
 from odeleap import Model, Solver
-from odeleap.kernels.tableaus import METHODS
+from odeleap.kernels.dynamics import Dynamics
+from odeleap.kernels.integration.methods import attempt_step
+from odeleap.kernels.integration.tableaus import METHODS
 
 ORDERS = {"euler": 1, "rodas3": 3, "cash-karp": 5, "rodas5p": 5}
 
@@ -54,6 +57,24 @@ def test_order_of_convergence(method, problem):
         for step in (1 / 32, 1 / 64)
     )
     assert np.log2(coarse / fine) == pytest.approx(ORDERS[method], abs=0.35)
+
+
+@pytest.mark.parametrize("problem", PROBLEMS)
+@pytest.mark.parametrize(("method", "order"), [("cash-karp", 4), ("rodas3", 2), ("rodas5p", 4)])
+def test_order_of_the_continuous_extension(method, order, problem):
+    function, exact = PROBLEMS[problem]
+    equations, share, steps = Model.from_function(function, [0, 0]).equations, 0.3, np.array([1 / 64, 1 / 128])
+
+    def within_step(row, _):
+        dynamics = Dynamics(equations, {})
+        y = dynamics.enter([row[2], row[3]], row[0])
+        step = attempt_step(dynamics, METHODS[method], row[0], y, row[1])
+        bends = [[share**k * bend[i] for k, bend in enumerate(step.extension())] for i in (0, 1)]
+        return [y[i] + share * (step.result[i] - y[i] + (1 - share) * sum(bends[i])) for i in (0, 1)]
+
+    got = on_rows(within_step, np.float64)([[0.5, h, *exact(0.5)] for h in steps])
+    coarse, fine = abs(got - exact(0.5 + share * steps).T).max(axis=1)
+    assert np.log2(coarse / fine) == pytest.approx(order + 1, abs=0.35)
 
 
 @pytest.mark.parametrize("method", ["cash-karp", "rodas3", "rodas5p"])

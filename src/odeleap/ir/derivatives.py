@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from odeleap.ir.transform import meaning_of, walk
 from odeleap.ir.values import Operand, Value, constant, is_finite, libm, minimum, select, sqrt
 
 Gradient = dict[int, Value]  # index of a variable -> derivative; absent where it is zero
 
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_EXACT = frozenset(("neg", "abs", "min", "max"))
 
-def _finite(x: Value) -> Value:
+
+def finite(x: Value) -> Value:
     """A root's slope at zero is infinite. A Jacobian with a zero there still converges."""
     return select(is_finite(x), x, 0)
 
@@ -20,11 +24,11 @@ def _bounded(x: Value) -> Value:
 
 
 def _power_slope(result: Value, base: Value, exponent: Value) -> Value:
-    return select(abs(base) > 0, _finite(exponent * result / base), select(abs(exponent - 1) > 0, 0, exponent))
+    return select(abs(base) > 0, finite(exponent * result / base), select(abs(exponent - 1) > 0, 0, exponent))
 
 
 def _log_gamma_slope(x: Value) -> Value:
-    return _finite(libm("log", libm("tgamma", x + 1e-4) / libm("tgamma", x - 1e-4)) / 2e-4)
+    return finite(libm("log", libm("tgamma", x + 1e-4) / libm("tgamma", x - 1e-4)) / 2e-4)
 
 
 # For each operand, the partial derivative as a function of the result and the operands.
@@ -38,11 +42,11 @@ _PARTIALS: dict[str, tuple[Callable[..., Operand], ...]] = {
     "abs": (lambda r, x: select(x < 0, -1, 1),),
     "min": (lambda r, a, b: select(a < b, 1, 0), lambda r, a, b: select(a < b, 0, 1)),
     "max": (lambda r, a, b: select(a > b, 1, 0), lambda r, a, b: select(a > b, 0, 1)),
-    "sqrt": (lambda r, x: _finite(0.5 / r),),
-    "pow": (_power_slope, lambda r, a, b: _finite(r * libm("log", a))),
+    "sqrt": (lambda r, x: finite(0.5 / r),),
+    "pow": (_power_slope, lambda r, a, b: finite(r * libm("log", a))),
     "exp": (lambda r, x: _bounded(r),),
-    "log": (lambda r, x: _finite(1 / x),),
-    "log10": (lambda r, x: _finite(1 / math.log(10) / x),),
+    "log": (lambda r, x: finite(1 / x),),
+    "log10": (lambda r, x: finite(1 / math.log(10) / x),),
     "sin": (lambda r, x: libm("cos", x),),
     "cos": (lambda r, x: -libm("sin", x),),
     "tan": (lambda r, x: 1 + r * r,),
@@ -63,17 +67,52 @@ def gradients(roots: Sequence[Value], variables: Sequence[Value]) -> list[Gradie
     """Differentiate each root. Steps, such as `floor` and comparisons, count as flat."""
     found: dict[Value, Gradient] = {variable: {i: constant(1)} for i, variable in enumerate(variables)}
     for value in walk(roots, by_meaning=True):
-        op, operands = meaning_of(value)
-        inner = [found.get(operand, {}) for operand in operands]
-        if value in found or not any(inner):
-            continue
-        if op == "select":
-            _, a, b = inner
-            found[value] = {i: select(operands[0], a.get(i, 0), b.get(i, 0)) for i in a | b}
-        elif op in _PARTIALS:
-            total = found[value] = Gradient()
-            for partial, gradient in zip(_PARTIALS[op], inner, strict=True):
-                slope = partial(value, *operands) if gradient else 0
-                for i, derivative in gradient.items():
-                    total[i] = total[i] + derivative * slope if i in total else derivative * slope
-    return [{i: one for i, one in found.get(root, {}).items() if not one.is_constant(0)} for root in roots]
+        if value not in found:
+            found[value] = _chain_rule(value, found)
+    return [{i: one for i, one in found[root].items() if not one.is_constant(0)} for root in roots]
+
+
+def rounding_bounds(roots: Sequence[Value]) -> list[Value]:
+    """To first order, the most that rounding each operation can move each root, in units of eps."""
+    found: dict[Value, Gradient] = {}
+    for value in walk(roots, by_meaning=True):
+        found[value] = _rounded(value, _chain_rule(value, found, abs), abs(value)) if value.type.is_real else {}
+    return [found[root].get(0, constant(0)) for root in roots]
+
+
+def rounding_sample(roots: Sequence[Value], variables: Sequence[Value]) -> list[Value]:
+    """How far one irregular rounding of the variables, and of what follows from them, moves each root, in units of eps.
+
+    Unlike a bound, it cancels where one flux leaves a state and enters another.
+    """
+    found: dict[Value, Gradient] = {variable: {0: variable * _irregular(i)} for i, variable in enumerate(variables)}
+    for k, value in enumerate(walk(roots, by_meaning=True)):
+        if value not in found:
+            inherited = _chain_rule(value, found)
+            found[value] = inherited and _rounded(value, inherited, value * _irregular(k))
+    return [found[root].get(0, constant(0)) for root in roots]
+
+
+def _irregular(k: int) -> float:
+    """From 0.5 to 1.5 in size, of either sign."""
+    share = (k + 1) * _GOLDEN % 1 * 2 - 1
+    return share + math.copysign(0.5, share)
+
+
+def _rounded(value: Value, inherited: Gradient, own: Value) -> Gradient:
+    op, _ = meaning_of(value)
+    return {0: inherited.get(0, constant(0)) + own} if op in _PARTIALS and op not in _EXACT else inherited
+
+
+def _chain_rule(value: Value, found: dict[Value, Gradient], size: Callable[[Any], Operand] = lambda x: x) -> Gradient:
+    op, operands = meaning_of(value)
+    inner = [found[operand] for operand in operands]
+    total = Gradient()
+    if op == "select":
+        _, a, b = inner
+        return {i: select(operands[0], a.get(i, 0), b.get(i, 0)) for i in a | b}
+    for partial, gradient in zip(_PARTIALS.get(op, ()), inner, strict=False):
+        slope = size(partial(value, *operands)) if gradient else 0
+        for i, derivative in gradient.items():
+            total[i] = total[i] + derivative * slope if i in total else derivative * slope
+    return total

@@ -13,6 +13,13 @@ def meaning_of(value: Value) -> tuple[str, tuple[Value, ...]]:
     return value.meaning or (value.detail if value.op == "call" else value.op, value.operands)
 
 
+def with_meaning(value: Value, op: str, operands: tuple[Value, ...]) -> Value:
+    """Record what a value approximates, unless folding has left only a value that was there before, as for 1**x."""
+    if value.operands and not value.meaning and all(operand.serial < value.serial for operand in operands):
+        value.meaning = (op, operands)
+    return value
+
+
 def walk(roots: Iterable[Value], into: Callable[[Value], bool] | None = None, by_meaning: bool = False) -> list[Value]:
     """List the roots and all that they use, operands first. `into` says whose operands to visit."""
     seen = set(roots)
@@ -54,4 +61,6 @@ def substitute(roots: Sequence[Value], bindings: Mapping[Value, Callable[[], Val
                 new[value] = select(*operands)
             else:
                 new[value] = node(value.op, value.type, *operands, detail=value.detail)
+            if value.meaning:
+                with_meaning(new[value], value.meaning[0], tuple(map(image, value.meaning[1])))
     return [image(root) for root in roots]

@@ -240,6 +240,11 @@ def equal(a: Operand, b: Operand) -> Value:
     return binary("eq", a, b)
 
 
+def differ(a: Value, b: Value) -> Value:
+    """NaN differs from nothing."""
+    return ~equal(a, b) if a.type.kind == "bool" else (a < b) | (a > b)
+
+
 def minimum(a: Operand, b: Operand) -> Value:
     """The smaller, and `b` if either is NaN."""
     return binary("min", a, b)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from odeleap.ir.transform import with_meaning
 from odeleap.ir.values import (
     DTYPES,
     Operand,
@@ -30,7 +31,7 @@ def limits(x: Value) -> np.finfo[np.float64]:
     return np.finfo(np.dtype(DTYPES[x.type.kind]))  # type: ignore[arg-type]
 
 
-def polynomial(coefficients: Sequence[float], x: Value) -> Value:
+def polynomial(coefficients: Sequence[Operand], x: Value) -> Value:
     """Horner's rule, with the constant term first."""
     total = x * coefficients[-1] + coefficients[-2]
     for coefficient in reversed(coefficients[:-2]):
@@ -44,9 +45,7 @@ def _approximates(name: str) -> Callable[[Callable[..., Value]], Callable[..., V
         def traced(*operands: Value) -> Value:
             if all(operand.is_constant() for operand in operands):
                 return libm(name, *operands)
-            result = function(*operands)
-            result.meaning = (name, operands)
-            return result
+            return with_meaning(function(*operands), name, operands)
 
         return traced
 

@@ -6,12 +6,11 @@ from functools import partial
 
 from odeleap.ir.tracing import Array, Variable
 from odeleap.ir.transform import substitute, walk
-from odeleap.ir.values import COMPARISONS, Value, equal, minimum, placeholder, select, to_real, truth
+from odeleap.ir.values import COMPARISONS, Value, differ, equal, minimum, placeholder, select, to_real, truth
 from odeleap.kernels.encoding import Bounds
 from odeleap.kernels.lowering import Scope
 from odeleap.kernels.lstm import Dense
 from odeleap.kernels.network import Shape
-from odeleap.kernels.switches import differ
 from odeleap.model.equations import Equations
 
 ROUNDING = 1e-6  # relative: a value that has been through float32 is still the same value

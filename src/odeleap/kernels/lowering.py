@@ -1,19 +1,32 @@
 """From a model's formulas to values of the graph."""
 
 import math
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial, reduce
 from operator import attrgetter
+from typing import Protocol
 
 from odeleap.errors import UnsupportedModelError
-from odeleap.ir.values import Operand, Value, binary, constant, equal, floor, libm, select
+from odeleap.ir.values import Operand, Value, binary, constant, equal, floor, libm, placeholder, select
 from odeleap.kernels import elementary
+from odeleap.kernels.removable import Quotient, factors_of, leaves_of, limit_of, may_vanish_together
+from odeleap.kernels.terms import split_constant
 from odeleap.model.equations import Equations
-from odeleap.model.formulas import TIME, Formula, operator_of, symbol
+from odeleap.model.formulas import TIME, Formula, multiply, operator_of, symbol
 
-_DISCRETE = frozenset(("less", "less_equal", "equal", "floor"))
+_DISCRETE = {"less": "lt", "less_equal": "le", "equal": "eq", "floor": "floor"}
 _LIBM_NAMES = {"power": "pow", "gamma": "tgamma"}
 _Task = tuple[Formula, bool]  # a formula, and whether to lower it strictly
+
+
+class Decide(Protocol):
+    """Makes the value of "lt", "le", "eq" or "floor". A kink is a choice between values that meet where it turns."""
+
+    def __call__(self, op: str, *operands: Value, is_kink: bool = False) -> Value: ...
+
+
+def at_once(op: str, *operands: Value, is_kink: bool = False) -> Value:
+    return floor(*operands) if op == "floor" else binary(op, *operands)
 
 
 class Scope:
@@ -21,6 +34,7 @@ class Scope:
 
     Strict lowering is IEEE arithmetic as written, with the C library's functions. Fast lowering, for rates,
     regroups products and uses polynomials; it stays strict below comparisons, where the last bit can matter.
+    Both give a removable singularity its limit.
     """
 
     def __init__(
@@ -29,8 +43,9 @@ class Scope:
         bindings: Mapping[str, Value | Formula],
         time: Value,
         lowest_root: Operand = -math.inf,
+        decide: Decide = at_once,
     ) -> None:
-        self._model, self._lowest_root = equations.name, lowest_root
+        self._equations, self._lowest_root, self._decider = equations, lowest_root, decide
         self._definitions: dict[str, Value | Formula] = {
             **{parameter.name: parameter.default for parameter in equations.parameters},
             **{rule.name: rule.formula for rule in equations.rules},
@@ -38,6 +53,9 @@ class Scope:
             TIME.name: time,
         }
         self._lowered: dict[tuple[int, bool], tuple[Formula, Value]] = {}  # holding the formula keeps its id unique
+        self._limited: dict[tuple[int, bool], int] = {}  # how many factors of a product its limit is made of
+        self.quotients: list[Quotient] = []  # those that were given a limit
+        self.decides = False  # whether anything lowered so far has a switch
 
     def __getitem__(self, name: str) -> Value:
         return self.number(symbol(name))
@@ -46,7 +64,7 @@ class Scope:
         return _number(self._lower((formula, strict)))
 
     def truth(self, formula: Formula) -> Value:
-        return _truth(self._lower((formula, True)))
+        return self._truth(self._lower((formula, True)))
 
     def _lower(self, root: _Task) -> Value:
         stack, entered = [root], set()
@@ -57,8 +75,8 @@ class Scope:
             missing = [task for task in operands if (id(task[0]), task[1]) not in self._lowered]
             if missing and key in entered:
                 raise UnsupportedModelError(
-                    f"{self._model}: the size of a compartment depends on a concentration inside it, which makes an "
-                    "algebraic loop. Give that species as an amount (hasOnlySubstanceUnits)."
+                    f"{self._equations.name}: the size of a compartment depends on a concentration inside it, which "
+                    "makes an algebraic loop. Give that species as an amount (hasOnlySubstanceUnits)."
                 )
             entered.add(key)
             stack += reversed(missing)
@@ -83,14 +101,50 @@ class Scope:
             case "number":
                 return constant(float(formula))
             case "not":
-                return ~_truth(operands[0])
+                return ~self._truth(operands[0])
             case "and" | "or":
-                return binary(operator, *map(_truth, operands))
+                return binary(operator, *map(self._truth, operands))
             case "select":
-                return select(_truth(operands[0]), *map(_number, operands[1:]))
+                return select(self._truth(operands[0]), *map(_number, operands[1:]))
         numbers = [_number(operand) for operand in operands]
         fast = None if strict else self._fast(operator, numbers)
-        return _strict(operator, numbers) if fast is None else fast
+        value = _strict(operator, numbers, self._decide) if fast is None else fast
+        return self._with_limit(formula, value, strict) if operator in ("multiply", "divide") else value
+
+    def _decide(self, op: str, *operands: Value, is_kink: bool = False) -> Value:
+        self.decides = True
+        return self._decider(op, *operands, is_kink=is_kink)
+
+    def _truth(self, value: Value) -> Value:
+        return value if value.type.kind == "bool" else ~self._decide("eq", value, constant(0))
+
+    @cached_property
+    def _free(self) -> _FreeScope:
+        return _FreeScope(self._equations, self._definitions)
+
+    def _with_limit(self, formula: Formula, value: Value, strict: bool) -> Value:
+        """A constant has no derivative, so the limit is worked out with every name free, and then filled in."""
+        above, below, parts = factors_of(formula)
+        actual = partial(self.number, strict=strict)
+        for logarithm in (one for one in above if operator_of(one) in ("log", "log10")):
+            for other in self._free.sharing([one for one in above if one is not logarithm], [logarithm]):
+                value = select(equal(actual(other), 0) & equal(abs(actual(logarithm)), math.inf), 0, value)  # x log(x)
+        suspects = [one for one in below if not _is_safe(one, actual(one))]
+        vanishing = [one for one in suspects if self._free.may_vanish(above, one)]
+        if not vanishing:
+            return value
+        sharing = self._free.sharing(above, vanishing)
+        size = self._limited[id(formula), strict] = len(sharing) + len(vanishing)
+        if any(self._limited.get((id(part), strict)) == size for part in parts[1:]):
+            return value  # it adds nothing to a quotient inside it
+        leaves = {leaf: partial(actual, symbol(name)) for leaf, name in self._free.names.items()}
+        numerator, denominator = (self._free.number(multiply(*some), strict) for some in (sharing, vanishing))
+        limit = limit_of(numerator, denominator, leaves)
+        used = {id(one) for one in (*sharing, *vanishing)}
+        gain, loss = (math.prod(actual(one) for one in some if id(one) not in used) for some in (above, below))
+        result = select(limit.is_near, limit.value * gain / loss, value)
+        self.quotients.append(Quotient(result, value, [actual(one) for one in vanishing], limit))
+        return result
 
     def _fast(self, operator: str, x: list[Value]) -> Value | None:
         match operator:
@@ -107,7 +161,35 @@ class Scope:
         return None
 
 
-def _strict(operator: str, x: list[Value]) -> Value:
+class _FreeScope(Scope):
+    """The same formulas, with a placeholder for time, each parameter and each state."""
+
+    def __init__(self, equations: Equations, definitions: Mapping[str, Value | Formula]) -> None:
+        parameters = {parameter.name: placeholder() for parameter in equations.parameters}
+        leaves = {name: placeholder() for name, one in definitions.items() if isinstance(one, Value)} | parameters
+        super().__init__(equations, {**definitions, **leaves}, leaves[TIME.name])
+        self._parameters = set(parameters.values())
+        self.names = {leaf: name for name, leaf in leaves.items()}
+
+    def sharing(self, factors: Sequence[Formula], others: Sequence[Formula]) -> list[Formula]:
+        """The factors that read a name that one of the others reads."""
+        read = leaves_of(*map(self.number, others))
+        return [one for one in factors if not read.isdisjoint(leaves_of(self.number(one)))]
+
+    def may_vanish(self, above: Sequence[Formula], below: Formula) -> bool:
+        numerators = [self.number(one, strict=False) for one in above]
+        return may_vanish_together(numerators, self.number(below, strict=False), self._parameters)
+
+    def _with_limit(self, formula: Formula, value: Value, strict: bool) -> Value:
+        return value
+
+
+def _is_safe(denominator: Formula, value: Value) -> bool:
+    """A constant, unless it is zero or may be all that a cancellation has left."""
+    return value.is_constant() and abs(value.detail) > (1e-8 if denominator.args else 0)
+
+
+def _strict(operator: str, x: list[Value], decide: Decide) -> Value:
     match operator:
         case "add":
             return reduce(lambda total, term: total - -term if term.op == "neg" else total + term, x)
@@ -115,36 +197,18 @@ def _strict(operator: str, x: list[Value]) -> Value:
             return reduce(lambda product, factor: binary("strict_mul", product, factor), x)
         case "divide":
             return x[0] / x[1]
-        case "less":
-            return x[0] < x[1]
-        case "less_equal":
-            return x[0] <= x[1]
-        case "equal":
-            return equal(*x)
-        case "floor":
-            return floor(x[0])
+        case _ if operator in _DISCRETE:
+            return decide(_DISCRETE[operator], *x)
         # Kinks are written as comparisons, so that one search finds every kind of switch.
         case "abs":
-            return select(x[0] < 0, -x[0], x[0])
+            return select(decide("lt", x[0], constant(0), is_kink=True), -x[0], x[0])
         case "min":
-            return select(x[0] < x[1], *x)
+            return select(decide("lt", x[0], x[1], is_kink=True), *x)
         case "max":
-            return select(x[0] > x[1], *x)
+            return select(decide("lt", x[1], x[0], is_kink=True), *x)
         case "power" if x[1].is_constant(2):
             return binary("strict_mul", x[0], x[0])
     return libm(_LIBM_NAMES.get(operator, operator), *x)
-
-
-def split_constant(value: Value) -> tuple[float, Value | None]:
-    """Write a value as a constant times the rest, if there is a rest."""
-    if value.is_constant():
-        return value.detail, None
-    if value.op == "neg" and not value.meaning:
-        factor, rest = split_constant(value.operands[0])
-        return -factor, rest
-    if value.op == "mul" and value.operands[1].is_constant():
-        return value.operands[1].detail, value.operands[0]
-    return 1.0, value
 
 
 def _product(factors: list[Value]) -> Value:
@@ -158,7 +222,3 @@ def _product(factors: list[Value]) -> Value:
 
 def _number(value: Value) -> Value:
     return select(value, constant(1), 0) if value.type.kind == "bool" else value
-
-
-def _truth(value: Value) -> Value:
-    return value if value.type.kind == "bool" else ~equal(value, 0)

@@ -21,11 +21,9 @@ from odeleap.ir.values import (
 )
 from odeleap.kernels.batch import DETAILS, Batch, Group, Layout, column_array
 from odeleap.kernels.dynamics import Dynamics
-from odeleap.kernels.events import Events
-from odeleap.kernels.integration import Integration, Settings
+from odeleap.kernels.integration.driver import Integration, Settings
 from odeleap.kernels.status import PENDING, Status
 from odeleap.kernels.survey import reads_time
-from odeleap.kernels.switches import tidy_time
 from odeleap.model.equations import Equations
 
 
@@ -47,7 +45,7 @@ class SolveKernel:
             batch = Batch(self.layout, len(equations.columns))
             start, end = batch.dt * 0, batch.dt
             if reads_time(equations):
-                start, end = tidy_time(batch.t, batch.dt), tidy_time(batch.t + batch.dt, batch.dt)
+                start, end = batch.t, batch.t + batch.dt
             for group in batch.groups():
                 self._advance(equations, batch, group, start, end)
 
@@ -59,16 +57,16 @@ class SolveKernel:
         given = batch.read_states(group)
         dynamics = Dynamics(equations, parameters)
         y = dynamics.enter([to_real(given[i]) for i in range(size)], to_real(start))
-        events = Events(dynamics, [to_real(given[size + k]) for k in range(len(equations.events))], batch.take_turn)
+        memory = [to_real(given[size + k]) for k in range(len(equations.events))]
 
-        integration = Integration(dynamics, events, self.settings, y, to_real(start), to_real(end))
+        integration = Integration(dynamics, self.settings, y, memory, to_real(start), to_real(end), batch.take_turn)
         usable = dynamics.space.fold(lambda usable, i: usable & is_finite(y[i]), truth(True))
         integration.retire(
             ~reduce(Value.__and__, (equal(p, p) for p in parameters.values()), usable), Status.NOT_FINITE
         )
-        integration.run(batch.take_turn)
+        integration.run()
 
-        memory = [select(was_true.value, constant(1), 0) for was_true in events.was_true]
+        memory = [select(was_true.value, constant(1), 0) for was_true in integration.events.was_true]
         columns = column_array([*dynamics.leave(integration.t.value, y), *memory], self.layout.states)
         fits = dynamics.space.fold(lambda fits, i: fits & is_finite(convert(y[i], self.layout.states)), truth(True))
         outcome = integration.outcome.value

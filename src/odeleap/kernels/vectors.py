@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from odeleap.ir.tracing import Array, Variable, loop, registers, routine, scratch
-from odeleap.ir.values import INDEX, Operand, Value, constant, real_type
+from odeleap.ir.tracing import Array, Variable, loop, registers, routine, scratch, table
+from odeleap.ir.values import INDEX, Operand, Value, coerce, constant, real_type, select
 
 type Index = Any  # an int where loops are unrolled, else a Value
 
@@ -39,6 +39,10 @@ ZERO = Vector(lambda _: constant(0))
 
 def view(array: Array) -> Vector:
     return Vector(array.__getitem__)
+
+
+def either(condition: Value, if_true: Vector, if_false: Vector) -> Vector:
+    return Vector(lambda i: select(condition, if_true[i], if_false[i]))
 
 
 def weighted_sum(weights: Iterable[Operand], vectors: Iterable[Vector], start: Vector = ZERO) -> Vector:
@@ -79,6 +83,12 @@ class Space:
         for i, value in enumerate(values):
             array[i] = value
         return view(array)
+
+    def constants(self, numbers: Sequence[float]) -> Vector:
+        if self.unrolled or len({*numbers}) == 1:
+            return Vector(lambda i: constant(numbers[i if self.unrolled else 0]))
+        stored = table(numbers, real_type().kind)
+        return Vector(lambda i: coerce(stored[i], real_type()))
 
     def fold(self, combine: Callable[[Value, Index], Value], start: Value) -> Value:
         total = Variable(start)

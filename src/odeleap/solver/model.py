@@ -16,6 +16,7 @@ from odeleap.kernels.batch import Layout
 from odeleap.kernels.conservation import conservation_laws
 from odeleap.kernels.dilution import DilutionKernel
 from odeleap.kernels.evaluation import InitialKernel, ObserveKernel, rate_column
+from odeleap.kernels.integration.sliding import may_slide
 from odeleap.model.equations import Equations
 from odeleap.model.resizing import Resizing, resizing
 from odeleap.model.serial import from_data, to_data
@@ -90,6 +91,10 @@ class Model:
     @cached_property
     def fits_float32(self) -> bool:
         return survey.fits_float32(self.equations)
+
+    @cached_property
+    def may_slide(self) -> bool:
+        return may_slide(self.equations)
 
     @cached_property
     def conservation_laws(self) -> list[dict[str, float]]:

@@ -6,9 +6,9 @@ from dataclasses import replace
 from odeleap.errors import InputError, did_you_mean
 from odeleap.ir.values import Kind
 from odeleap.kernels.batch import Layout
-from odeleap.kernels.integration import Settings
+from odeleap.kernels.integration.driver import Settings
+from odeleap.kernels.integration.tableaus import METHODS
 from odeleap.kernels.solving import SolveKernel
-from odeleap.kernels.tableaus import METHODS
 from odeleap.solver.arguments import as_count, as_number
 from odeleap.solver.chain import Link
 from odeleap.solver.model import Model
@@ -63,9 +63,13 @@ class Solver(Stepper):
         passes: list[tuple[Kind, str]] = [("f32" if narrow else "f64", method) for method in methods]
         if narrow:
             passes.append(("f64", methods[-1]))
-        settings = (replace(self._settings, method=m, is_last=k == len(passes) - 1) for k, (_, m) in enumerate(passes))
-        details = 1 + len(self.model.states)
-        return [Link(SolveKernel(layout, real, one), details) for (real, _), one in zip(passes, settings, strict=True)]
+        slides = self._settings.fixed_step is None and self.model.may_slide
+        shared = replace(self._settings, is_last=False, slides_next=slides)
+        kernels = [SolveKernel(layout, real, replace(shared, method=method)) for real, method in passes]
+        if slides:
+            kernels.append(SolveKernel(layout, "f64", replace(self._settings, method=methods[-1], slides=True)))
+        kernels[-1] = replace(kernels[-1], settings=replace(kernels[-1].settings, is_last=True))
+        return [Link(kernel, details=1 + len(self.model.states)) for kernel in kernels]
 
     def _by_state(self, atol: float | Mapping[str, float] | None) -> tuple[float, ...] | None:
         if atol is None:

@@ -1,0 +1,103 @@
+"""Ending a step where a switch that reads the states turns."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from odeleap.ir.tracing import Array, Variable, when
+from odeleap.ir.values import Value, any_lane, constant, equal, maximum, minimum, select, truth
+from odeleap.kernels.dynamics import Dynamics
+from odeleap.kernels.elementary import limits
+from odeleap.kernels.integration.error_control import ErrorControl
+from odeleap.kernels.integration.location import Watched, first_turn
+from odeleap.kernels.integration.methods import Attempt
+from odeleap.kernels.integration.paths import Extension, Trajectory
+from odeleap.kernels.integration.switches import SAME, Switch
+from odeleap.kernels.vectors import ZERO, Vector, either, view
+
+_END_OF_STEP = 1e-3  # this near its end, the extension is as accurate as the step
+_START_OF_STEP = 1e-8  # of the step that accuracy allows
+_SLACK = 0.1  # of the states' tolerance
+_SLIVER = 1e-7  # of the longest step so far: the tangent is exact over it
+_BRIEF = 1e-3  # of the longest step so far
+_TURNS_BEFORE_LENIENCE, _TURNS_OF_CHATTER = 6, 16  # that are found with no more than brief steps between them
+
+
+@dataclass(frozen=True)
+class Crossing:
+    found: Value  # in this step
+    stops: Value  # there; if not, the step is to be tried again, aimed at it
+    done: Value  # the share of the step up to the stop, or 1
+    aim: Value  # the step that ends just past it, or infinity
+
+
+class Crossings:
+    def __init__(
+        self, dynamics: Dynamics, control: ErrorControl, in_use: Mapping[Switch, Value], meets: bool, span: Value
+    ) -> None:
+        """`meets` says whether one of the switches is half of an equality in a trigger."""
+        self._dynamics, self._control, self._in_use, self._meets, self._span = dynamics, control, in_use, meets, span
+        self.states = sorted({k for switch in in_use for k in switch.states})
+        self._longest, self._quick_turns = Variable(0.0), Variable(0.0)
+
+    @property
+    def chatters(self) -> Value:
+        return self._quick_turns.value >= _TURNS_OF_CHATTER
+
+    def is_at(self, switch: Switch) -> Value:
+        """A template: whether the cell is so near the switch that its tolerance hides which side it is on."""
+        return self._in_use.get(switch, truth(False)) & (abs(switch.depth) <= self._slack(switch))
+
+    def look(
+        self,
+        attempt: Attempt,
+        extension: Extension,
+        result: Array,
+        proposal: Value,
+        sound: Value,
+        refused: Value,
+        ignored: Mapping[Switch, Value],
+    ) -> Crossing:
+        """A step stops at a switch only at its very end or start. The state there is put into `result`."""
+        dynamics, h, eps = self._dynamics, attempt.h, float(limits(attempt.h).eps)
+        longest = self._longest.value = select(sound, maximum(h, self._longest.value), self._longest.value)
+        # A branch may have no value beyond its switch, as log(x) for x > 0. Then only the tangent gets across.
+        creeps = refused & (h <= select(longest > 0, longest, self._span * _SLIVER) * _SLIVER)
+        path = Trajectory(dynamics, attempt.t, h, _straightened(extension, attempt, creeps), self.states)
+        watched = [self._watched(switch, attempt, ignored.get(switch, truth(False))) for switch in self._in_use]
+        moment = first_turn(dynamics, watched, path, sound | creeps)
+
+        at_start = creeps | (moment.after * h <= proposal * _START_OF_STEP)
+        stops = moment.found & (at_start | (moment.after >= 1 - _END_OF_STEP))
+        # Rounding must not undo the turn. But two sides that are to meet must not jump past each other by a
+        # last bit of a long step, so they stop short, and a tiny step follows if they are not yet equal.
+        past = minimum(moment.after * (1 + 16 * eps), 1)
+        done = select(stops, select(at_start, past, moment.before) if self._meets else past, 1)
+        with when(any_lane(stops)):
+            dynamics.space.assign(result, either(stops, path.state(done), view(result)))
+        for k in self.states:  # all that rounding leaves of a fall to zero is zero
+            result[k] = select(abs(result[k]) <= abs(attempt.start[k]) * max(SAME, 64 * eps), 0, result[k])
+
+        goes_far = (stops | (sound & ~moment.found)) & (done * h > longest * _BRIEF)
+        self._quick_turns.value = select(goes_far, 0, self._quick_turns.value + select(moment.found, constant(1), 0))
+        aim = select(moment.found & ~stops, moment.after * h * (1 + _END_OF_STEP / 2), math.inf)
+        return Crossing(moment.found, stops, done, aim)
+
+    def _watched(self, switch: Switch, attempt: Attempt, ignored: Value) -> Watched:
+        """A cell that noise takes to and fro across a switch of its rates may stray from it within the slack."""
+        slack, is_at = self._dynamics.at([self._slack(switch), self.is_at(switch)], attempt.t, attempt.start)
+        is_lenient = None if switch.in_trigger else is_at & (self._quick_turns.value >= _TURNS_BEFORE_LENIENCE)
+        return Watched(switch, self._in_use[switch] & ~ignored, slack, is_lenient)
+
+    def _slack(self, switch: Switch) -> Value:
+        variables = self._dynamics.variables
+        shares = (abs(switch.slopes[variables[k]]) * self._control.tolerance(k) for k in switch.states)
+        return sum(shares, constant(0)) * _SLACK + switch.rounding * 2
+
+
+def _straightened(extension: Extension, attempt: Attempt, lanes: Value) -> Extension:
+    """The tangent in those lanes. A rate may be NaN right on a switch, between two cases, and moves nothing there."""
+    slope = Vector(lambda i: select(equal(attempt.slope[i], attempt.slope[i]), attempt.slope[i], 0))
+    tangent = [attempt.start, slope * attempt.h, *[ZERO] * (len(extension.powers) - 2)]
+    powers = [either(lanes, straight, curved) for straight, curved in zip(tangent, extension.powers, strict=True)]
+    return Extension(powers, either(lanes, ZERO, extension.blur))

@@ -1,0 +1,126 @@
+"""How large an error each state may have in one step.
+
+No tolerance has units. Each state is judged against its own size in its own cell, so the same settings suit a
+model in moles, one in molecules, and one whose states lie 20 orders of magnitude apart.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from odeleap.ir.derivatives import rounding_sample
+from odeleap.ir.tracing import Array, Variable, when
+from odeleap.ir.values import Value, any_lane, constant, equal, maximum, minimum, select, truth
+from odeleap.kernels.dynamics import Dynamics
+from odeleap.kernels.elementary import limits
+from odeleap.kernels.integration.methods import Attempt
+from odeleap.kernels.vectors import Index, Vector, view
+
+_NEGLIGIBLE = 1e-24  # of the cell's largest state
+_NEWBORN = 1e-6  # of its result, the most that a state and its slope account for
+_FIRST_STEP = 1e-9  # of the call
+_NOISE_MARGIN = 16  # over one sample of the rounding, which can be small by chance
+_NOISE_THAT_COUNTS = 1e-3  # of the tolerance
+_MOST_NOISE_IN_ULPS = 64_000  # of the cell's largest state: more comes from a step that is far too long
+
+
+@dataclass(frozen=True)
+class Verdict:
+    result: Array  # the attempt's, with zero for a state that fell below it within its tolerance
+    allowed: Vector
+    squared_error: Value  # relative to what is allowed; NaN if the step broke
+    share: Value  # of the step to try instead, because a state ran through zero; else infinite
+
+
+class ErrorControl:
+    def __init__(
+        self, dynamics: Dynamics, y: Array, rtol: float, atol: Sequence[float] | None, multiplying: Collection[int]
+    ) -> None:
+        self._dynamics, self._y, self._rtol = dynamics, y, rtol
+        space = self._space = dynamics.space
+        # What is left of a state that can multiply is never negligible.
+        self._fades = space.constants([float(k not in multiplying) for k in range(space.size)])
+        tiny = 1e3 * float(limits(constant(0)).tiny)
+        self._given = space.constants([one + tiny for one in atol or [0.0] * space.size])
+        self.largest = Variable(self._largest_now())
+        self._floor = space.array(Vector(self._least_floor))
+        # The floor of such a state falls with it, as its noise does: this is the floor's share of it.
+        self._floor_share = space.array(Vector(lambda _: constant(math.inf))) if multiplying else None
+        unseen = min(rtol**3, 100 * rtol**4)  # of the largest: a millionth at rtol 1e-2, and 1e-22 at rtol 1e-6
+        self._unseen = space.array(Vector(lambda i: select(equal(y[i], 0), constant(unseen), 0)))
+
+    def _largest_now(self) -> Value:
+        return self._space.fold(lambda largest, i: maximum(abs(self._y[i]), largest), constant(0))
+
+    def _least_floor(self, i: Index) -> Value:
+        negligible = self.largest.value * min(_NEGLIGIBLE * self._rtol, self._rtol**6)
+        return negligible * self._fades[i] + self._given[i]
+
+    def tolerance(self, i: Index) -> Value:
+        """Of a state as it is now."""
+        return abs(self._y[i]) * self._rtol + self._floor_at(i, abs(self._y[i]))
+
+    def _floor_at(self, i: Index, size: Value) -> Value:
+        if self._floor_share is None:
+            return self._floor[i]
+        return minimum(self._floor_share[i] * size + self._given[i], self._floor[i])
+
+    def judge(self, attempt: Attempt, share_of_call: Value, share_done: Value, lanes: Value) -> Verdict:
+        y, rtol, largest = self._y, self._rtol, self.largest.value
+        # A state that grows from nothing, like t**9, has the same relative error at any step size. In a cell that is
+        # all zero there is nothing else to judge it by, so a first step that is brief enough passes.
+        for_newborn = select(largest > 0, 1, maximum(_FIRST_STEP / share_of_call, 1)) * rtol
+        for_unseen = rtol / (share_done * share_done)
+
+        def allowance(i: Index, new: Value) -> Value:
+            old, new = abs(y[i]), abs(new)
+            is_newborn = abs(attempt.slope[i]) * attempt.h + old <= new * _NEWBORN
+            allowed = new * select(is_newborn, for_newborn, rtol) + self._floor_at(i, old + new)
+            # A state that collapses within a step is followed further down at a tighter rtol.
+            allowed += old * self._fades[i] * (rtol * min(1, 30 * rtol))
+            # One that starts at zero is judged against what it will reach, while it is tiny beside the others.
+            return maximum(minimum(new * for_unseen, self._unseen[i] * largest), allowed)
+
+        result, fell = self._space.new(), Variable(truth(False))
+
+        def add_state(total: Value, i: Index) -> Value:
+            new = attempt.result[i]
+            allowed = allowance(i, new)
+            is_far = new < -allowed
+            # Falling just below zero is an error of the method, unless the state is at zero and heading down.
+            above = (y[i] > 0) | (equal(y[i], 0) & (attempt.slope[i] >= 0))
+            result[i] = select(above & (new < 0) & ~is_far, 0, new)
+            fell.value |= above & is_far
+            ratio = attempt.error[i] / allowed
+            return total + ratio * ratio
+
+        error = self._space.fold(add_state, constant(0))
+        share = self._share_above_zero(attempt, result, lanes & fell.value & (error <= 1))
+        return Verdict(result, Vector(lambda i: allowance(i, result[i])), error, share)
+
+    def _share_above_zero(self, attempt: Attempt, result: Array, fell: Value) -> Value:
+        """x / (K + x) looks smooth again below zero. So the rate at zero must explain a fall through it."""
+        y, share = self._y, Variable(math.inf)
+        with when(any_lane(fell)):
+            at_zero = attempt.rates_at_end(Vector(lambda i: select(y[i] >= 0, maximum(result[i], 0), result[i])))
+            for i in self._space.indices():
+                unexplained = fell & (y[i] >= 0) & (result[i] < 0) & (at_zero[i] * attempt.h > result[i] * 0.1)
+                share.value = minimum(select(unexplained, 0.9 * y[i] / (y[i] - result[i]), math.inf), share.value)
+        return share.value
+
+    def renew_floors(self, attempt: Attempt, t: Value) -> None:
+        """Follow the size of the cell. Measure how far rounding moves a step, and never ask for less.
+
+        Otherwise a rate that is the difference of two nearly equal terms would stall the solver.
+        """
+        dynamics, eps = self._dynamics, float(limits(t).eps)
+        sample = dynamics.at(rounding_sample(dynamics.rates, dynamics.leaves), t, view(self._y))
+        self.largest.value = self._largest_now()
+        noise, most = attempt.respond(self._space.of(sample)), self.largest.value * _MOST_NOISE_IN_ULPS
+        for i in self._space.indices():
+            measured = abs(noise[i]) * _NOISE_MARGIN
+            # Noise that is far below a state's tolerance now will have fallen with the state by the time it counts.
+            counts = (measured < most) & (measured * eps > abs(self._y[i]) * (_NOISE_THAT_COUNTS * self._rtol))
+            self._floor[i] = maximum(select(counts, measured * eps, 0), self._least_floor(i))
+            if self._floor_share is not None:
+                self._floor_share[i] = select(self._fades[i] > 0, math.inf, self._floor[i] / abs(self._y[i]))

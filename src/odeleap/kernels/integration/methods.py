@@ -1,0 +1,103 @@
+"""One step of a Runge-Kutta or a Rosenbrock method."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from odeleap.ir.tracing import Array
+from odeleap.ir.values import Value, minimum
+from odeleap.kernels.dynamics import Dynamics
+from odeleap.kernels.integration.tableaus import Rosenbrock, RungeKutta
+from odeleap.kernels.sparse_lu import SparseLu
+from odeleap.kernels.vectors import ZERO, Vector, view, weighted_sum
+
+Rhs = Callable[[Value, Vector], Vector]
+
+
+@dataclass(frozen=True)
+class Step:
+    result: Vector
+    error: Vector
+    extension: Callable[[], list[Vector]]  # the d of `tableaus`; asking for them may cost an evaluation of the rates
+
+
+@dataclass(frozen=True)
+class Attempt(Step):
+    t: Value
+    h: Value
+    end: Value  # the last time at which the rates are looked at
+    start: Vector
+    slope: Vector  # at the start
+    rates_at_end: Callable[[Vector], Vector]
+    respond: Callable[[Vector], Vector]  # about how far a change of the rates would move the result
+
+
+def attempt_step(
+    dynamics: Dynamics, tableau: RungeKutta | Rosenbrock, t: Value, y: Array, h: Value, latest: Value | None = None
+) -> Attempt:
+    """Try a step of size h. No stage looks at a time past `latest`, where a branch may have no value."""
+    space = dynamics.space
+
+    def bounded(time: Value) -> Value:
+        return time if latest is None else minimum(time, latest)
+
+    def rates(time: Value, point: Array, result: Array) -> None:
+        for i, rate in enumerate(dynamics.at(dynamics.rates, time, point, is_stage=True)):
+            result[i] = rate
+
+    evaluate, start = space.function(rates), view(y)
+
+    def rhs(time: Value, point: Vector) -> Vector:
+        return evaluate(bounded(time), point)
+
+    slope = space.of(dynamics.at(dynamics.rates, t, y))
+    respond: Callable[[Vector], Vector]
+    if isinstance(tableau, RungeKutta):
+        respond, step = lambda change: change * h, runge_kutta_step(rhs, tableau, t, start, slope, h)
+    else:
+        respond = _linear_solver(dynamics, t, y, (1 / h) * (1 / tableau.gamma))
+        reads_time = not all(one.is_constant(0) for one in dynamics.time_derivative)
+        drift = space.of(dynamics.at(dynamics.time_derivative, t, y)) if reads_time else ZERO
+        step = rosenbrock_step(rhs, respond, tableau, t, start, slope, drift, h)
+    end = bounded(t + h)
+    return Attempt(step.result, step.error, step.extension, t, h, end, start, slope, partial(rhs, end), respond)
+
+
+def _linear_solver(dynamics: Dynamics, t: Value, y: Array, shift: Value) -> Callable[[Vector], Vector]:
+    lu = SparseLu(dynamics.jacobian, dynamics.space)
+    entries = {(i, j): entry for i, row in enumerate(dynamics.jacobian) for j, entry in row.items()}
+    lu.factor(shift, dict(zip(entries, dynamics.at(list(entries.values()), t, y), strict=True)))
+    return partial(dynamics.space.function(lambda _, source, result: lu.solve(source, result)), shift)
+
+
+def runge_kutta_step(rhs: Rhs, tableau: RungeKutta, t: Value, y: Vector, slope: Vector, h: Value) -> Step:
+    slopes = [slope]
+    for node, row in zip(tableau.nodes, tableau.rows, strict=True):
+        slopes.append(rhs(t + node * h, y + weighted_sum(row, slopes) * h))
+    result = y + weighted_sum(tableau.weights, slopes) * h
+    error = [high - low for high, low in zip(tableau.weights, tableau.embedded, strict=True)]
+
+    def extension() -> list[Vector]:
+        last = rhs(t + h, result)
+        return [weighted_sum(row, [*slopes, last]) * h for row in tableau.extension]
+
+    return Step(result, weighted_sum(error, slopes) * h, extension)
+
+
+def rosenbrock_step(
+    rhs: Rhs,
+    solve: Callable[[Vector], Vector],
+    tableau: Rosenbrock,
+    t: Value,
+    y: Vector,
+    slope: Vector,
+    drift: Vector,
+    h: Value,
+) -> Step:
+    """`drift` is the rates' derivative in time."""
+    stages: list[Vector] = []
+    for node, share, row, coupling in zip(tableau.nodes, tableau.drifts, tableau.rows, tableau.couplings, strict=True):
+        point = weighted_sum(row, stages, start=y)
+        rates = rhs(t + node * h, point) if any(row) else slope
+        stages.append(solve(rates + weighted_sum(coupling, stages) * (1 / h) + drift * (share * h)))
+    return Step(point + stages[-1], stages[-1], lambda: [weighted_sum(row, stages) for row in tableau.extension])

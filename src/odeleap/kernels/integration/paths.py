@@ -1,0 +1,105 @@
+"""Where time and the states are within a step: at one moment, and at most over a stretch of it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Protocol
+
+from odeleap.ir.values import Value, constant, maximum, select
+from odeleap.kernels.dynamics import Dynamics
+from odeleap.kernels.elementary import polynomial
+from odeleap.kernels.integration.error_control import Verdict
+from odeleap.kernels.integration.methods import Attempt
+from odeleap.kernels.intervals import Interval, hull
+from odeleap.kernels.vectors import ZERO, Index, Vector
+
+_BLUR = 30  # the extension's error, in units of the step's estimated one
+
+
+class Path(Protocol):
+    """It runs from `start` to `stop` of some coordinate. The keys are the placeholders of time and the states."""
+
+    start: Value
+    stop: Value
+
+    def at(self, x: Value) -> dict[Value, Value]: ...
+
+    def over(self, low: Value, high: Value) -> dict[Value, tuple[Interval, Interval]]:
+        """The range of each, and that of its slope times the length of the stretch."""
+
+
+class Clock:
+    """Time alone. It is its own coordinate, so a moment is found to the last bit."""
+
+    def __init__(self, dynamics: Dynamics, start: Value, stop: Value) -> None:
+        self._time, self.start, self.stop = dynamics.time, start, stop
+
+    def at(self, x: Value) -> dict[Value, Value]:
+        return {self._time: x}
+
+    def over(self, low: Value, high: Value) -> dict[Value, tuple[Interval, Interval]]:
+        return {self._time: (Interval(low, high), hull([high - low]))}
+
+
+@dataclass(frozen=True)
+class Extension:
+    powers: list[Vector]  # the coefficients of each state's polynomial in the share of the step
+    blur: Vector  # a dip below zero that is no deeper may be the polynomial's own error, and counts as zero
+
+
+def extension_of(attempt: Attempt, verdict: Verdict) -> Extension:
+    y, bends = attempt.start, [*attempt.extension(), ZERO]
+    powers = [y, attempt.result + y * -1 + bends[0], *(higher + lower * -1 for lower, higher in pairwise(bends))]
+    error = Vector(lambda i: abs(attempt.error[i]) * _BLUR + verdict.allowed[i])
+    return Extension(powers, Vector(lambda i: select((y[i] >= 0) & (verdict.result[i] >= 0), error[i], 0)))
+
+
+class Trajectory:
+    """Time and the `followed` states, along a step. The coordinate is the share of the step."""
+
+    def __init__(self, dynamics: Dynamics, t: Value, h: Value, extension: Extension, followed: Iterable[int]) -> None:
+        powers, blur = extension.powers, extension.blur
+        self._time, self._t, self._h, self._powers, self._blur = dynamics.time, t, h, powers, blur
+        self._states = {dynamics.variables[k]: ([power[k] for power in powers], blur[k]) for k in sorted(followed)}
+        self.start, self.stop = constant(0), constant(1)
+
+    def state(self, x: Value) -> Vector:
+        def element(i: Index) -> Value:
+            return _sharpened(polynomial([power[i] for power in self._powers], x), self._blur[i])
+
+        return Vector(element)
+
+    def at(self, x: Value) -> dict[Value, Value]:
+        states = {leaf: _sharpened(polynomial(powers, x), blur) for leaf, (powers, blur) in self._states.items()}
+        return {self._time: self._t + x * self._h, **states}
+
+    def over(self, low: Value, high: Value) -> dict[Value, tuple[Interval, Interval]]:
+        first, last = (self._t + x * self._h for x in (low, high))
+        found = {self._time: (Interval(first, last), hull([(high - low) * self._h]))}
+        for leaf, (powers, blur) in self._states.items():
+            rises = _control_rises(powers, low, high - low)
+            start = polynomial(powers, low)
+            reach = Interval(*(_sharpened(start + end, blur) for end in hull(rises)))
+            found[leaf] = reach, hull((after - before) * (len(powers) - 1) for before, after in pairwise(rises))
+        return found
+
+
+def _sharpened(value: Value, blur: Value) -> Value:
+    return select(value >= -blur, maximum(value, 0), value)
+
+
+def _control_rises(powers: Sequence[Value], start: Value, width: Value) -> list[Value]:
+    """A polynomial lies within its Bernstein coefficients on a stretch. These are they, less the first."""
+    shifted, degree = list(powers), len(powers) - 1
+    for done in range(degree):
+        for k in reversed(range(done, degree)):
+            shifted[k] += shifted[k + 1] * start
+    scale = constant(1)
+    for k in range(1, degree + 1):
+        scale *= width
+        shifted[k] *= scale
+    return [
+        sum((shifted[k] * (math.comb(j, k) / math.comb(degree, k)) for k in range(1, j + 1)), constant(0))
+        for j in range(degree + 1)
+    ]

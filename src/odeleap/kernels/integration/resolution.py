@@ -1,0 +1,131 @@
+"""Keeping a step from passing a pulse, a window or a pole that lies between its stages.
+
+A method's error estimate is sound where the rates are nearly a polynomial over the step. That holds if each function
+in them is resolved: its argument moves only a little. One that is not must be too weak to matter.
+"""
+
+import math
+from functools import reduce
+
+from odeleap.ir.derivatives import gradients
+from odeleap.ir.tracing import Variable, when
+from odeleap.ir.transform import dependents, meaning_of, walk
+from odeleap.ir.values import Value, any_lane, constant, maximum, minimum, select, truth
+from odeleap.kernels import elementary
+from odeleap.kernels.dynamics import Dynamics
+from odeleap.kernels.integration.paths import Path
+from odeleap.kernels.intervals import Interval, enclose, times
+from odeleap.kernels.terms import signs_of
+from odeleap.kernels.vectors import Vector
+
+# How far an argument may move in a step. Two stages, which Rodas3 has at the ends, then still see the function.
+_WIDEST = {"exp": 4.0, "sinh": 4.0, "cosh": 4.0, "sin": 2.0, "cos": 2.0, "tanh": 2.0, "tan": 1.0}
+_FLATTENING = ("atan", "asinh")  # these vary on the scale of their argument's own size, if that is above 1
+_LARGEST_RATIO = 8.0  # of a denominator's sizes
+_STEEP = 8  # the power from which a Hill function is a switch whose tails do not give it away
+
+
+class Resolution:
+    def __init__(self, dynamics: Dynamics) -> None:
+        """It watches the rates as they are now, so make it before sliding replaces them."""
+        self._dynamics, self._rates = dynamics, dynamics.rates
+        self._functions = _sharp_functions(dynamics)
+        self._effects = gradients(self._rates, self._functions) if self._functions else []
+        felt = [rate for rate, effects in zip(self._rates, self._effects, strict=False) if effects]
+        read = set(walk(felt))
+        self.states = [k for k, variable in enumerate(dynamics.variables) if variable in read]
+
+    def __bool__(self) -> bool:
+        return bool(self._functions)
+
+    def share(self, path: Path, h: Value, allowed: Vector, lanes: Value) -> Value:
+        """The share of this step to try instead, or infinity where it may stand."""
+        dynamics = self._dynamics
+        leaves = {leaf: reach for leaf, (reach, _) in path.over(path.start, path.stop).items()}
+        strides = dynamics.given([self._stride(function, leaves) for function in self._functions], {})
+        worst = Variable(0.0)
+        with when(any_lane(lanes & (reduce(maximum, strides, constant(0)) > 1))):
+            matters = dynamics.given(self._matters(leaves, h, allowed), {})
+            for stride, does in zip(strides, matters, strict=True):
+                worst.value = maximum(select(does, stride, 0), worst.value)
+        return select(worst.value > 1, 0.8 / worst.value, math.inf)
+
+    def _stride(self, function: Value, leaves: dict[Value, Interval]) -> Value:
+        """How far the argument moves, as a multiple of how far it may."""
+        op, operands = meaning_of(function)
+        if op == "pow":
+            base, exponent = enclose(operands, leaves)
+            low, high = (elementary.log(abs(end)) for end in base)
+            moved = times(exponent.magnitude, abs(high - low)) + times(exponent.width, maximum(abs(low), abs(high)))
+            return select(base.holds(0) & (base.width > 0), math.inf, moved / _WIDEST["exp"])
+        [x] = enclose(operands[-1:], leaves)
+        if op in _WIDEST:
+            return x.width / _WIDEST[op]
+        least = maximum(maximum(x.low, -x.high), 0)
+        if op in _FLATTENING:
+            return x.width / (least + 1)
+        stride = select(x.width > 0, x.width / (least * (_LARGEST_RATIO - 1)), 0)
+        for limit in (one.limit for one in self._dynamics.rates_scope.quotients if operands[1] in one.denominators):
+            # Near a common root both shrink alike, and the quotient is smooth.
+            numerator, widest = enclose([limit.numerator, limit.widest_crossing], leaves)
+            is_common = maximum(numerator.low, -numerator.high) <= numerator.width
+            stride = select(is_common & (x.width <= widest.high), 0, stride)
+        return stride
+
+    def _matters(self, leaves: dict[Value, Interval], h: Value, allowed: Vector) -> list[Value]:
+        """For each function, whether all that it can do in this step exceeds the tolerance of some state."""
+        effects = [(i, k, effect) for i, row in enumerate(self._effects) for k, effect in row.items()]
+        templates = [one for i, k, effect in effects for one in (self._rates[i], self._functions[k], effect)]
+        bounds = iter(enclose(templates, leaves))
+        matters = [truth(False)] * len(self._functions)
+        for (i, k, _), rate, function, effect in zip(effects, bounds, bounds, bounds, strict=True):
+            matters[k] |= minimum(times(effect.magnitude, function.width), rate.width) * h > allowed[i]
+        return matters
+
+
+def _sharp_functions(dynamics: Dynamics) -> list[Value]:
+    """The usual x / (K + x) is not among them: it is flat until x falls through zero, and error control stops that."""
+    varying = dependents(dynamics.rates, [dynamics.time, *dynamics.variables])
+    # Values that can pass through a narrow range at speed, and each one's highest power of a state.
+    passing, power = {dynamics.time, *_unbounded_states(dynamics)}, dict.fromkeys(dynamics.variables, 1.0)
+    functions = []
+    for value in (one for one in walk(dynamics.rates, by_meaning=True) if one in varying and one.operands):
+        op, operands = meaning_of(value)
+        if op in (*_WIDEST, *_FLATTENING) or (op == "pow" and operands[1] in varying):
+            functions.append(value)
+            continue
+        powers = [power.get(operand, 0.0) for operand in operands]
+        if op == "pow":
+            power[value] = powers[0] * (abs(operands[1].detail) if operands[1].is_constant() else _STEEP)
+        else:
+            power[value] = sum(powers) if op in ("mul", "strict_mul") else max(powers)
+        negates = op in ("sub", "neg", "log", "log10") or any(x.is_constant() and x.detail < 0 for x in operands)
+        if negates or power[value] >= _STEEP or not passing.isdisjoint(operands):
+            passing.add(value)
+        divides = op == "div" and operands[1] in passing
+        if divides or (op == "pow" and operands[0] in passing and _is_negative(operands[1])):
+            functions.append(value)
+    # A limit stands in for its quotient only at a point.
+    written = {one.mended: one.as_written for one in dynamics.rates_scope.quotients if one.mended is not one.as_written}
+    shown = set(walk([*dynamics.rates, *written.values()], lambda one: one not in written, by_meaning=True))
+    return [function for function in functions if function in shown]
+
+
+def _is_negative(exponent: Value) -> bool:
+    return signs_of([exponent], [])[exponent].minus is not None
+
+
+def _unbounded_states(dynamics: Dynamics) -> set[Value]:
+    """Clocks, and the states that can become negative."""
+    signs = signs_of(dynamics.rates, dynamics.variables)
+    moving = dependents(dynamics.rates, dynamics.variables)
+    signed: set[int] = set()
+    while more := {
+        i
+        for i, rate in enumerate(dynamics.rates)
+        for part, is_loss in ((signs[rate].plus, False), (signs[rate].minus, True))
+        if part and i not in signed and i not in part.every and (is_loss or not signed.isdisjoint(part.some))
+    }:
+        signed |= more
+    pairs = enumerate(zip(dynamics.variables, dynamics.rates, strict=True))
+    return {variable for i, (variable, rate) in pairs if i in signed or rate not in moving}

@@ -1,0 +1,38 @@
+"""What step to try next."""
+
+import math
+
+from odeleap.ir.tracing import Variable
+from odeleap.ir.values import Value, floor, maximum, minimum, select
+from odeleap.kernels.elementary import clamp, rough_power
+
+# Hairer, Nørsett and Wanner, Solving Ordinary Differential Equations I, section II.4.
+_SAFETY, _SHRINK, _GROW = 0.9, 0.1, 6.0
+
+
+class StepSize:
+    """`proposal` is the step that accuracy would allow. A step that is aimed at a switch is shorter."""
+
+    def __init__(self, span: Value, order: int, aims: bool) -> None:
+        self._span, self._order = span, order
+        self.proposal, self._aim = Variable(span), Variable(math.inf) if aims else None
+
+    def next(self, remaining: Value) -> Value:
+        """Take equal steps to the end, so that the last is no sliver."""
+        h = remaining / maximum(floor(remaining / self.proposal.value + 0.9), 1)
+        return select(self._aim.value < remaining, self._aim.value, h) if self._aim else h
+
+    def update(self, lanes: Value, h: Value, squared_error: Value, share: Value, was_cut: Value) -> None:
+        """`share` bounds the next step. One that `was_cut` short by a switch says nothing against a longer one."""
+        bounded = select(squared_error < 1e30, squared_error + 1e-30, 1e30)
+        next_h = h * clamp(minimum(share, rough_power(bounded, -0.5 / self._order) * _SAFETY), _SHRINK, _GROW)
+        next_h = select(was_cut, maximum(next_h, self.proposal.value), next_h)
+        self.proposal.value = select(lanes, minimum(next_h, self._span), self.proposal.value)
+
+    def aim(self, h: Value) -> None:
+        """Infinite for a lane that has nothing to aim at."""
+        if self._aim:
+            self._aim.value = h
+
+    def is_hopeless(self) -> Value:
+        return ~(self.proposal.value > self._span * (1e-20 if self._span.type.kind == "f32" else 1e-40))
