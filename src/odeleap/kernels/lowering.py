@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Protocol
 
 from odeleap.errors import UnsupportedModelError
+from odeleap.ir.transform import substitute
 from odeleap.ir.values import Operand, Value, binary, constant, equal, floor, libm, placeholder, select
 from odeleap.kernels import elementary
 from odeleap.kernels.removable import Quotient, factors_of, leaves_of, limit_of, may_vanish_together
@@ -113,6 +114,10 @@ class Scope:
 
     def _decide(self, op: str, *operands: Value, is_kink: bool = False) -> Value:
         self.decides = True
+        if self.quotients and any(one.is_constant() and math.isinf(one.detail) for one in operands):
+            # A model that asks whether a value is finite has its own answer to 0/0.
+            written = {one.mended: partial(getattr, one, "as_written") for one in self.quotients}
+            operands = tuple(substitute(operands, written))
         return self._decider(op, *operands, is_kink=is_kink)
 
     def _truth(self, value: Value) -> Value:
