@@ -104,7 +104,7 @@ def limit_of(numerator: Value, denominator: Value, actual: Mapping[Value, Callab
 
     # Between polynomials, as in (1 - x) / (1.0001 - x), a root that only looks common is likelier, and a pole.
     widest = constant(math.inf)
-    if _read_by_functions(numerator, denominator).isdisjoint(variables):
+    if not is_corner and _read_by_functions(numerator, denominator).isdisjoint(variables):
         [gradient] = gradients([denominator], variables)
         widest = sum((abs(variables[k] * slope) for k, slope in gradient.items()), constant(0)) * _SLIVER
     is_near, value, numerator, widest = substitute([is_near, value, numerator, widest], actual)
