@@ -92,12 +92,12 @@ def power(base: Value, exponent: Value, lowest_root: Operand = -math.inf) -> Val
         if exponent.detail.is_integer() and abs(exponent.detail) <= _LARGEST_UNROLLED_POWER:
             return _integer_power(base, int(exponent.detail))
         if exponent.detail == 0.5:
-            return sqrt(maximum(lowest_root, base))
+            return sqrt(_at_least(lowest_root, base))
     return _real_power(select(equal(floor(exponent), exponent), base, _at_least(lowest_root, base)), exponent)
 
 
 def _at_least(lowest: Operand, x: Value) -> Value:
-    return x if x.is_constant() else maximum(lowest, x)
+    return x if x.is_constant() or lowest == -math.inf else maximum(lowest, x)
 
 
 def _integer_power(base: Value, n: int) -> Value:

@@ -1,10 +1,28 @@
 """Which states can multiply, like a population or an infection, and so come back from however few are left."""
 
+import math
+from typing import NamedTuple
+
 from odeleap.ir.values import new_graph, placeholder
 from odeleap.kernels.dynamics import Dynamics
 from odeleap.kernels.survey import default_values
 from odeleap.kernels.terms import expanded, signs_of
 from odeleap.model.equations import Equations
+
+
+class _Way(NamedTuple):
+    """One term's production of a state, in proportion to another."""
+
+    maker: int
+    made: int
+    gained: float
+    spent: float  # of the maker; none of a catalyst
+    factors: int  # the states that the term is proportional to
+
+    def binds(self, freed: float | None) -> bool:
+        """`freed` is how much of the maker each of the made can give back."""
+        joins = self.spent > 0 and (self.factors > 1 or math.isclose(self.spent, 2 * self.gained))
+        return joins and freed is not None and freed * self.gained <= self.spent * (1 + 1e-9)
 
 
 def multiplying_states(equations: Equations) -> set[int]:
@@ -19,25 +37,27 @@ def multiplying_states(equations: Equations) -> set[int]:
         dynamics = Dynamics(equations, free)
         sums = expanded(dynamics.all_rates)
         signs = signs_of(dynamics.all_rates, dynamics.carried, {free[name] for name in names if defaults[name] <= 0})
-    makers: list[set[int]] = [set() for _ in sums]
-    gains = []
-    for made, terms in enumerate(sums):
-        for term, amount in terms.items():
-            production = term is not None and (signs[term].plus if amount > 0 else signs[term].minus)
-            for maker in production.some if production else ():
-                makers[made].add(maker)
-                if -sums[maker].get(term, 0) / amount < 1 - 1e-9:
-                    gains.append((maker, made))
-    loop = _loops(makers)
+    ways = [
+        _Way(maker, made, abs(amount), -sums[maker].get(term, 0) * math.copysign(1, amount), len(production.some))
+        for made, terms in enumerate(sums)
+        for term, amount in terms.items()
+        if term is not None and (production := signs[term].plus if amount > 0 else signs[term].minus)
+        for maker in production.some
+    ]
+    # A complex that falls apart again is only a bound form of its parts. Without this, most of a network multiplies.
+    freed = {(way.made, way.maker): way.gained / way.spent for way in ways if way.spent > 0}
+    ways = [way for way in ways if not way.binds(freed.get((way.maker, way.made)))]
+    gains = [(way.maker, way.made) for way in ways if way.gained > way.spent * (1 + 1e-9)]
+    loop = _loops(len(sums), [(way.maker, way.made) for way in ways])
     growing = {loop[maker] for maker, made in gains if loop[maker] == loop[made]}
     return {state for state, number in enumerate(loop) if number in growing}
 
 
-def _loops(makers: list[set[int]]) -> list[int]:
+def _loops(states: int, edges: list[tuple[int, int]]) -> list[int]:
     """Number the strongly connected components."""
     from scipy.sparse import coo_array, csgraph
 
-    edges = [(maker, made) for made, some in enumerate(makers) for maker in {made, *some}]
+    edges = [*edges, *((state, state) for state in range(states))]
     if not edges:
         return []
     graph = coo_array(([1] * len(edges), tuple(zip(*edges, strict=True))))

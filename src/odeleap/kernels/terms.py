@@ -1,6 +1,6 @@
 """Rates as sums of terms, and what can be told of a term's sign without knowing any number."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from odeleap.ir.transform import meaning_of, walk
@@ -64,13 +64,16 @@ class Signs(NamedTuple):
 _POSITIVE, _UNKNOWN = Signs(Factors(), None, is_positive=True), Signs(Factors(), Factors())
 
 
-def signs_of(roots: Sequence[Value], variables: Sequence[Value], unknown: Collection[Value] = ()) -> dict[Value, Signs]:
+def signs_of(
+    roots: Sequence[Value], variables: Sequence[Value], unknown: Iterable[Value] = (), positive: Iterable[Value] = ()
+) -> dict[Value, Signs]:
     """Variables are taken to be positive or zero, and other leaves to be positive unless they are `unknown`."""
-    found = {one: Signs(Factors(frozenset([i]), frozenset([i]))) for i, one in enumerate(variables)}
+    found = dict.fromkeys(unknown, _UNKNOWN) | dict.fromkeys(positive, _POSITIVE)
+    found |= {one: Signs(Factors(frozenset([i]), frozenset([i]))) for i, one in enumerate(variables)}
     for value in walk(roots, by_meaning=True):
         if value not in found:
             op, operands = meaning_of(value)
-            found[value] = _UNKNOWN if value in unknown else _signs(value, op, [found[one] for one in operands])
+            found[value] = _signs(value, op, [found[one] for one in operands])
     return found
 
 

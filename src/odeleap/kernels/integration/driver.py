@@ -22,7 +22,6 @@ _STEPS_BETWEEN_CHECKS = 32  # a power of two
 _FIRST_STEP_SHARE = 0.4  # of the longest stable step
 _MOST_EXPLICIT_STEPS = 20_000  # where a stiff method waits behind
 _FLOAT32_STATES = (1e-12, 1e15)  # the sizes of a cell's largest state whose products float32 can hold
-_FLOAT32_SURVIVOR = 1e-28  # what is left of a state that can multiply must stay well clear of underflow
 
 
 @dataclass(frozen=True)
@@ -103,14 +102,12 @@ class Integration:
         span, turn = end - start, Variable(0, INDEX)
         watchers = Watchers(dynamics, self._switches, control, span, settings.slides)
         size = StepSize(span, self._tableau.order, aims=bool(watchers.crossings.states))
-        if is_narrow := span.type.kind == "f32":
+        if span.type.kind == "f32":
             largest = control.largest.value
             self.retire((largest > _FLOAT32_STATES[1]) | ((largest > 0) & (largest < _FLOAT32_STATES[0])), PENDING)
         with repeat():
             self._switches.refresh(self.t.value, y)
             self._fire_events()
-            for k in multiplying if is_narrow else ():
-                self.retire((y[k] > 0) & (y[k] < _FLOAT32_SURVIVOR), PENDING)
             self.retire(self.t.value >= end, Status.SOLVED)
             self.retire(size.is_hopeless(), Status.STEP_TOO_SMALL)
             if settings.slides_next:
@@ -138,6 +135,8 @@ class Integration:
         with when(equal((turn + 1) & (_STEPS_BETWEEN_CHECKS - 1), 0)):
             control.renew_floors(attempt, t)
 
+        if span.type.kind == "f32":
+            self.retire(outcome.accepted & control.nears_underflow(verdict), PENDING)
         for i in self._dynamics.space.indices():
             y[i] = select(outcome.accepted, verdict.result[i], y[i])
         after = select(outcome.crossing.done < 1, minimum(t + outcome.crossing.done * h, after), after)

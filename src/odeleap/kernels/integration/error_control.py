@@ -19,6 +19,7 @@ from odeleap.kernels.vectors import Index, Vector, view
 _NEGLIGIBLE = 1e-24  # of the cell's largest state
 _NEWBORN = 1e-6  # of its result, the most that a state and its slope account for
 _FIRST_STEP = 1e-9  # of the call
+_CLEAR_OF_UNDERFLOW = 1e10  # times the smallest real, so that a rate and its error still have all their digits
 _NOISE_MARGIN = 16  # over one sample of the rounding, which can be small by chance
 _NOISE_THAT_COUNTS = 1e-3  # of the tolerance
 _MOST_NOISE_IN_ULPS = 64_000  # of the cell's largest state: more comes from a step that is far too long
@@ -107,6 +108,17 @@ class ErrorControl:
                 unexplained = fell & (y[i] >= 0) & (result[i] < 0) & (at_zero[i] * attempt.h > result[i] * 0.1)
                 share.value = minimum(select(unexplained, 0.9 * y[i] / (y[i] - result[i]), math.inf), share.value)
         return share.value
+
+    def nears_underflow(self, verdict: Verdict) -> Value:
+        """Whether a state that can multiply falls so far in this step that a wider real must follow it."""
+        if self._floor_share is None:
+            return truth(False)
+        least = float(limits(constant(0)).tiny) * _CLEAR_OF_UNDERFLOW
+
+        def falls(found: Value, i: Index) -> Value:
+            return found | ((self._y[i] >= least) & (abs(verdict.result[i]) < least) & equal(self._fades[i], 0))
+
+        return self._space.fold(falls, truth(False))
 
     def renew_floors(self, attempt: Attempt, t: Value) -> None:
         """Follow the size of the cell. Measure how far rounding moves a step, and never ask for less.

@@ -5,6 +5,7 @@ in them is resolved: its argument moves only a little. One that is not must be t
 """
 
 import math
+from collections.abc import Callable
 from functools import reduce
 
 from odeleap.ir.derivatives import gradients
@@ -13,10 +14,12 @@ from odeleap.ir.transform import dependents, meaning_of, walk
 from odeleap.ir.values import Value, any_lane, constant, maximum, minimum, select, truth
 from odeleap.kernels import elementary
 from odeleap.kernels.dynamics import Dynamics
-from odeleap.kernels.integration.paths import Path
+from odeleap.kernels.integration.error_control import Verdict
+from odeleap.kernels.integration.methods import Attempt
+from odeleap.kernels.integration.paths import Extension, Trajectory
 from odeleap.kernels.intervals import Interval, enclose, times
 from odeleap.kernels.terms import signs_of
-from odeleap.kernels.vectors import Vector
+from odeleap.kernels.vectors import ZERO, Vector, view
 
 # How far an argument may move in a step. Two stages, which Rodas3 has at the ends, then still see the function.
 _WIDEST = {"exp": 4.0, "sinh": 4.0, "cosh": 4.0, "sin": 2.0, "cos": 2.0, "tanh": 2.0, "tan": 1.0}
@@ -29,25 +32,28 @@ class Resolution:
     def __init__(self, dynamics: Dynamics) -> None:
         """It watches the rates as they are now, so make it before sliding replaces them."""
         self._dynamics, self._rates = dynamics, dynamics.rates
-        self._functions = _sharp_functions(dynamics)
+        self._functions, self._heralds = _sharp_functions(dynamics)
         self._effects = gradients(self._rates, self._functions) if self._functions else []
-        felt = [rate for rate, effects in zip(self._rates, self._effects, strict=False) if effects]
-        read = set(walk(felt))
-        self.states = [k for k, variable in enumerate(dynamics.variables) if variable in read]
+        read = set(walk(rate for rate, effects in zip(self._rates, self._effects, strict=False) if effects))
+        self._states = [k for k, variable in enumerate(dynamics.variables) if variable in read]
 
-    def __bool__(self) -> bool:
-        return bool(self._functions)
-
-    def share(self, path: Path, h: Value, allowed: Vector, lanes: Value) -> Value:
+    def share(self, attempt: Attempt, verdict: Verdict, extension: Callable[[], Extension], lanes: Value) -> Value:
         """The share of this step to try instead, or infinity where it may stand."""
-        dynamics = self._dynamics
-        leaves = {leaf: reach for leaf, (reach, _) in path.over(path.start, path.stop).items()}
-        strides = dynamics.given([self._stride(function, leaves) for function in self._functions], {})
-        worst = Variable(0.0)
-        with when(any_lane(lanes & (reduce(maximum, strides, constant(0)) > 1))):
-            matters = dynamics.given(self._matters(leaves, h, allowed), {})
-            for stride, does in zip(strides, matters, strict=True):
-                worst.value = maximum(select(does, stride, 0), worst.value)
+        if not self._functions:
+            return constant(math.inf)
+        dynamics, worst = self._dynamics, Variable(0.0)
+        if self._heralds is not None:
+            ends = (dynamics.at(self._heralds, attempt.t, y) for y in (attempt.start, view(verdict.result)))
+            lanes &= reduce(minimum, map(Value.__mul__, *ends, strict=True), constant(0)) < 0
+        with when(any_lane(lanes)):
+            course = extension() if self._states else Extension([], ZERO)
+            path = Trajectory(dynamics, attempt.t, attempt.h, course, self._states)
+            leaves = {leaf: reach for leaf, (reach, _) in path.over(path.start, path.stop).items()}
+            strides = dynamics.given([self._stride(function, leaves) for function in self._functions], {})
+            with when(any_lane(lanes & (reduce(maximum, strides, constant(0)) > 1))):
+                matters = dynamics.given(self._matters(leaves, attempt.h, verdict.allowed), {})
+                for stride, does in zip(strides, matters, strict=True):
+                    worst.value = maximum(select(lanes & does, stride, 0), worst.value)
         return select(worst.value > 1, 0.8 / worst.value, math.inf)
 
     def _stride(self, function: Value, leaves: dict[Value, Interval]) -> Value:
@@ -83,42 +89,55 @@ class Resolution:
         return matters
 
 
-def _sharp_functions(dynamics: Dynamics) -> list[Value]:
-    """The usual x / (K + x) is not among them: it is flat until x falls through zero, and error control stops that."""
-    varying = dependents(dynamics.rates, [dynamics.time, *dynamics.variables])
-    # Values that can pass through a narrow range at speed, and each one's highest power of a state.
-    passing, power = {dynamics.time, *_unbounded_states(dynamics)}, dict.fromkeys(dynamics.variables, 1.0)
-    functions = []
-    for value in (one for one in walk(dynamics.rates, by_meaning=True) if one in varying and one.operands):
+def _sharp_functions(dynamics: Dynamics) -> tuple[list[Value], list[Value] | None]:
+    """Return the functions to watch, and their heralds if they have any: values of which one must first change sign.
+
+    x / (K + x) is not watched: it is flat until x falls through zero, and error control stops that.
+    """
+    rates, moving = dynamics.rates, dependents(dynamics.rates, dynamics.variables)
+    varying = dependents(rates, dynamics.leaves)
+    # What can sweep through a narrow range at speed: with no sign of it, or only as something changes its sign.
+    clocks = {state for state, rate in zip(dynamics.variables, rates, strict=True) if rate not in moving}
+    sweeping, signed = {dynamics.time, *clocks}, _signed_states(dynamics, varying)
+    power, functions, has_bends = dict.fromkeys(dynamics.variables, 1.0), [], False
+    for value in (one for one in walk(rates, by_meaning=True) if one in varying and one.operands):
         op, operands = meaning_of(value)
         if op in (*_WIDEST, *_FLATTENING) or (op == "pow" and operands[1] in varying):
             functions.append(value)
+            has_bends = True
             continue
         powers = [power.get(operand, 0.0) for operand in operands]
-        if op == "pow":
-            power[value] = powers[0] * (abs(operands[1].detail) if operands[1].is_constant() else _STEEP)
+        if op == "pow" and operands[1].is_constant():
+            power[value] = powers[0] * abs(operands[1].detail)
         else:
-            power[value] = sum(powers) if op in ("mul", "strict_mul") else max(powers)
+            power[value] = max(powers) * (2 if op in ("mul", "strict_mul") and operands[0] is operands[1] else 1)
+        if power[value] >= _STEEP or not sweeping.isdisjoint(operands):
+            sweeping.add(value)
         negates = op in ("sub", "neg", "log", "log10") or any(x.is_constant() and x.detail < 0 for x in operands)
-        if negates or power[value] >= _STEEP or not passing.isdisjoint(operands):
-            passing.add(value)
-        divides = op == "div" and operands[1] in passing
-        if divides or (op == "pow" and operands[0] in passing and _is_negative(operands[1])):
+        if negates or not signed.isdisjoint(operands):
+            signed.add(value)
+        below = operands[1] if op == "div" else operands[0] if op == "pow" and _is_negative(operands[1]) else None
+        if below in sweeping or below in signed:
             functions.append(value)
     # A limit stands in for its quotient only at a point.
     written = {one.mended: one.as_written for one in dynamics.rates_scope.quotients if one.mended is not one.as_written}
-    shown = set(walk([*dynamics.rates, *written.values()], lambda one: one not in written, by_meaning=True))
-    return [function for function in functions if function in shown]
+    shown = set(walk([*rates, *written.values()], lambda one: one not in written, by_meaning=True))
+    functions = [function for function in functions if function in shown]
+    arguments = [meaning_of(one)[1][meaning_of(one)[0] == "div"] for one in functions]
+    if has_bends or not sweeping.isdisjoint(arguments):
+        return functions, None
+    inner = walk(arguments, by_meaning=True)
+    return functions, [one for one in inner if one in signed and meaning_of(one)[0] in ("leaf", "add", "sub", "log")]
 
 
 def _is_negative(exponent: Value) -> bool:
     return signs_of([exponent], [])[exponent].minus is not None
 
 
-def _unbounded_states(dynamics: Dynamics) -> set[Value]:
-    """Clocks, and the states that can become negative."""
-    signs = signs_of(dynamics.rates, dynamics.variables)
-    moving = dependents(dynamics.rates, dynamics.variables)
+def _signed_states(dynamics: Dynamics, varying: set[Value]) -> set[Value]:
+    """Those that can become negative, if each constant such as `k1 - k2` is positive."""
+    fixed = [one for one in walk(dynamics.rates) if one not in varying and not one.is_constant()]
+    signs = signs_of(dynamics.rates, dynamics.variables, positive=fixed)
     signed: set[int] = set()
     while more := {
         i
@@ -127,5 +146,4 @@ def _unbounded_states(dynamics: Dynamics) -> set[Value]:
         if part and i not in signed and i not in part.every and (is_loss or not signed.isdisjoint(part.some))
     }:
         signed |= more
-    pairs = enumerate(zip(dynamics.variables, dynamics.rates, strict=True))
-    return {variable for i, (variable, rate) in pairs if i in signed or rate not in moving}
+    return {dynamics.variables[i] for i in signed}

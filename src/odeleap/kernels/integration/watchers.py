@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache, partial
 
 from odeleap.ir.tracing import Array
 from odeleap.ir.transform import meaning_of, walk
@@ -11,11 +12,11 @@ from odeleap.kernels.integration.crossings import Crossing, Crossings
 from odeleap.kernels.integration.error_control import ErrorControl, Verdict
 from odeleap.kernels.integration.location import Moment, Watched, first_turn
 from odeleap.kernels.integration.methods import Attempt
-from odeleap.kernels.integration.paths import Clock, Extension, Trajectory, extension_of
+from odeleap.kernels.integration.paths import Clock, extension_of
 from odeleap.kernels.integration.resolution import Resolution
 from odeleap.kernels.integration.sliding import Sliding
 from odeleap.kernels.integration.switches import Switches
-from odeleap.kernels.vectors import ZERO, view
+from odeleap.kernels.vectors import view
 
 
 @dataclass(frozen=True)
@@ -52,18 +53,16 @@ class Watchers:
         return first_turn(self._dynamics, self._on_time, Clock(self._dynamics, t, goal), lanes)
 
     def review(self, attempt: Attempt, verdict: Verdict, proposal: Value, lanes: Value) -> Outcome:
-        dynamics, resolution, share = self._dynamics, self._resolution, verdict.share
-        sound = lanes & (verdict.squared_error <= 1) & (share >= 1)
-        is_followed = self.crossings.states or resolution.states
-        extension = extension_of(attempt, verdict) if is_followed else Extension([], ZERO)
-        if resolution:
-            path = Trajectory(dynamics, attempt.t, attempt.h, extension, resolution.states)
-            share = minimum(resolution.share(path, attempt.h, verdict.allowed, sound), share)
-            sound &= share >= 1
+        dynamics, sound = self._dynamics, lanes & (verdict.squared_error <= 1) & (verdict.share >= 1)
+        extension = cache(partial(extension_of, attempt, verdict))
+        if self.crossings.states:
+            extension()  # out here, since resolution may ask for it in a block that is skipped
+        share = minimum(self._resolution.share(attempt, verdict, extension, sound), verdict.share)
+        sound &= share >= 1
         crossing = Crossing(truth(False), truth(False), constant(1), constant(math.inf))
         if self.crossings.states:
             along = self._sliding.along if self._sliding else {}
-            crossing = self.crossings.look(attempt, extension, verdict.result, proposal, sound, lanes & ~sound, along)
+            crossing = self.crossings.look(attempt, extension(), verdict.result, proposal, sound, lanes & ~sound, along)
         # Stages take the root of a negative to be zero, but a result must be real unless a switch comes first.
         [unreal] = dynamics.at([self._negative_root], attempt.end, view(verdict.result))
         whole = sound & ~crossing.found
