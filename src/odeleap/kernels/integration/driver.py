@@ -107,7 +107,7 @@ class Integration:
             self.retire((largest > _FLOAT32_STATES[1]) | ((largest > 0) & (largest < _FLOAT32_STATES[0])), PENDING)
         with repeat():
             self._switches.refresh(self.t.value, y)
-            self._fire_events()
+            self._fire_events(control.forget)
             self.retire(self.t.value >= end, Status.SOLVED)
             self.retire(size.is_hopeless(), Status.STEP_TOO_SMALL)
             if settings.slides_next:
@@ -130,15 +130,14 @@ class Integration:
             h, is_empty = select(was_cut, maximum(latest - t, span * 1e-30), h), was_cut & is_empty
 
         attempt = attempt_step(self._dynamics, self._tableau, t, y, h, latest)
-        verdict = control.judge(attempt, h / span, (t - self._start + h) / span, running)
+        verdict = control.judge(attempt, (t - self._start + h) / span, running)
         outcome = watchers.review(attempt, verdict, size.proposal.value, running & ~is_empty)
         with when(equal((turn + 1) & (_STEPS_BETWEEN_CHECKS - 1), 0)):
             control.renew_floors(attempt, t)
 
         if span.type.kind == "f32":
             self.retire(outcome.accepted & control.nears_underflow(verdict), PENDING)
-        for i in self._dynamics.space.indices():
-            y[i] = select(outcome.accepted, verdict.result[i], y[i])
+        control.accept(outcome.accepted, verdict)
         after = select(outcome.crossing.done < 1, minimum(t + outcome.crossing.done * h, after), after)
         self.t.value = select(outcome.accepted | is_empty, after, t)
         was_cut = outcome.crossing.found | is_empty | (outcome.accepted & was_cut)
@@ -155,12 +154,12 @@ class Integration:
             for i in dynamics.space.indices():
                 y[i] = select(at_corner & equal(slope[i], slope[i]), y[i] + sliver * slope[i], y[i])
 
-    def _fire_events(self) -> None:
+    def _fire_events(self, afterwards: Callable[[Value], None] = lambda lanes: None) -> None:
         if self.events:
-            with when(any_lane(self._running & self.events.turned(self.t.value, self._y))):
-                self.retire(
-                    self.events.settle(self.t.value, self._y, self._running, self._take_turn), Status.ENDLESS_EVENTS
-                )
+            t, lanes = self.t.value, self._running & self.events.turned(self.t.value, self._y)
+            with when(any_lane(lanes)):
+                self.retire(self.events.settle(t, self._y, self._running, self._take_turn), Status.ENDLESS_EVENTS)
+                afterwards(lanes)
 
     def _check_pace(self, turn: Value, proposal: Variable) -> None:
         """Retire the lanes that this method would take too long over, and shorten a hopeless first step."""

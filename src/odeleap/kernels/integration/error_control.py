@@ -17,8 +17,8 @@ from odeleap.kernels.integration.methods import Attempt
 from odeleap.kernels.vectors import Index, Vector, view
 
 _NEGLIGIBLE = 1e-24  # of the cell's largest state
-_NEWBORN = 1e-6  # of its result, the most that a state and its slope account for
-_FIRST_STEP = 1e-9  # of the call
+_FIRST_INSTANT = 1e-15  # of the call
+_MEMORY = 0.5  # the share of its recent size that a state is still judged against after a step
 _CLEAR_OF_UNDERFLOW = 1e10  # times the smallest real, so that a rate and its error still have all their digits
 _NOISE_MARGIN = 16  # over one sample of the rounding, which can be small by chance
 _NOISE_THAT_COUNTS = 1e-3  # of the tolerance
@@ -47,6 +47,8 @@ class ErrorControl:
         self._floor = space.array(Vector(self._least_floor))
         # The floor of such a state falls with it, as its noise does: this is the floor's share of it.
         self._floor_share = space.array(Vector(lambda _: constant(math.inf))) if multiplying else None
+        self._recent = space.new()
+        self.forget()
         unseen = min(rtol**3, 100 * rtol**4)  # of the largest: a millionth at rtol 1e-2, and 1e-22 at rtol 1e-6
         self._unseen = space.array(Vector(lambda i: select(equal(y[i], 0), constant(unseen), 0)))
 
@@ -66,21 +68,18 @@ class ErrorControl:
             return self._floor[i]
         return minimum(self._floor_share[i] * size + self._given[i], self._floor[i])
 
-    def judge(self, attempt: Attempt, share_of_call: Value, share_done: Value, lanes: Value) -> Verdict:
+    def judge(self, attempt: Attempt, share_done: Value, lanes: Value) -> Verdict:
         y, rtol, largest = self._y, self._rtol, self.largest.value
-        # A state that grows from nothing, like t**9, has the same relative error at any step size. In a cell that is
-        # all zero there is nothing else to judge it by, so a first step that is brief enough passes.
-        for_newborn = select(largest > 0, 1, maximum(_FIRST_STEP / share_of_call, 1)) * rtol
-        for_unseen = rtol / (share_done * share_done)
+        # A state that grows from nothing, like t**9, has the same relative error at any step size. It is judged against
+        # what it will reach, while it is tiny beside the others; or, if all are zero, for the first instant only.
+        for_unseen = select(largest > 0, rtol / (share_done * share_done), rtol * _FIRST_INSTANT / share_done)
+        beside = select(largest > 0, largest, math.inf)
 
         def allowance(i: Index, new: Value) -> Value:
-            old, new = abs(y[i]), abs(new)
-            is_newborn = abs(attempt.slope[i]) * attempt.h + old <= new * _NEWBORN
-            allowed = new * select(is_newborn, for_newborn, rtol) + self._floor_at(i, old + new)
-            # A state that collapses within a step is followed further down at a tighter rtol.
-            allowed += old * self._fades[i] * (rtol * min(1, 30 * rtol))
-            # One that starts at zero is judged against what it will reach, while it is tiny beside the others.
-            return maximum(minimum(new * for_unseen, self._unseen[i] * largest), allowed)
+            new = abs(new)
+            # A state that collapses within a few steps is followed further down at a tighter rtol.
+            allowed = new * rtol + self._recent[i] * (rtol * min(1, 30 * rtol)) + self._floor_at(i, abs(y[i]) + new)
+            return maximum(minimum(new * for_unseen, self._unseen[i] * beside), allowed)
 
         result, fell = self._space.new(), Variable(truth(False))
 
@@ -108,6 +107,18 @@ class ErrorControl:
                 unexplained = fell & (y[i] >= 0) & (result[i] < 0) & (at_zero[i] * attempt.h > result[i] * 0.1)
                 share.value = minimum(select(unexplained, 0.9 * y[i] / (y[i] - result[i]), math.inf), share.value)
         return share.value
+
+    def accept(self, lanes: Value, verdict: Verdict) -> None:
+        for i in self._space.indices():
+            self._y[i] = select(lanes, verdict.result[i], self._y[i])
+            recent = maximum(abs(verdict.result[i]) * self._fades[i], self._recent[i] * _MEMORY)
+            self._recent[i] = select(lanes, recent, self._recent[i])
+
+    def forget(self, lanes: Value | None = None) -> None:
+        """What a state was before an event says nothing of it after."""
+        for i in self._space.indices():
+            size = abs(self._y[i]) * self._fades[i]
+            self._recent[i] = size if lanes is None else select(lanes, size, self._recent[i])
 
     def nears_underflow(self, verdict: Verdict) -> Value:
         """Whether a state that can multiply falls so far in this step that a wider real must follow it."""
