@@ -169,3 +169,9 @@ def test_the_answer_does_not_depend_on_the_length_of_a_call(case, method):
     for calls in (1, 3, 40):
         got = solver.simulate(np.linspace(0, end, calls + 1), variables=["x"]).values[0, -1, 0]
         assert got == pytest.approx(expected, rel=1e-4, abs=0 if expected else 1e-4), f"in {calls} calls"
+
+
+def test_a_run_may_end_a_rounding_error_past_its_last_case():
+    times = np.cumsum(np.r_[0, np.full(100, 0.3)])
+    assert times[-1] > np.nextafter(30, 31)
+    assert Solver(load("x' = piecewise(1, time <= 30)")).simulate(times).values[0, -1, 0] == pytest.approx(30)

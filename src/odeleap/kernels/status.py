@@ -27,7 +27,7 @@ _EXPLANATIONS = {
     "Check the values passed in; with a fixed step, make the step smaller.",
     Status.STEP_TOO_SMALL: "The solution blows up there, or a rate is NaN or infinite. "
     "Check the parameters, and look for a division by zero or the root of a negative number.",
-    Status.TOO_MANY_STEPS: "The solver ran out of steps: the solution oscillates very fast or chatters at a switch. "
+    Status.TOO_MANY_STEPS: "The solver ran out of steps: the solution oscillates or switches very fast. "
     "Use a shorter dt, a looser rtol or a larger max_steps.",
     Status.ENDLESS_EVENTS: "Events keep triggering one another at one instant. Check their triggers.",
 }

@@ -120,6 +120,7 @@ def test_zeros_in_a_matrix_leave_no_dependence():
 def test_a_share_of_nothing_is_zero():
     model = Model.from_function(lambda t, y: 1 + np.nan_to_num(y / y.sum()), [0, 0])
     np.testing.assert_array_equal(model.rates([[0, 0], [1, 3]]), [[1, 1], [1.25, 1.75]])
+    np.testing.assert_allclose(Solver(model).simulate([0, 2])[0, -1], 3, rtol=1e-6)
 
 
 def test_a_run_fails_where_the_function_raises():

@@ -12,7 +12,7 @@ from odeleap.kernels.integration.error_control import ErrorControl
 from odeleap.kernels.integration.events import Events
 from odeleap.kernels.integration.methods import attempt_step
 from odeleap.kernels.integration.step_size import StepSize
-from odeleap.kernels.integration.switches import Switches
+from odeleap.kernels.integration.switches import SAME, Switches
 from odeleap.kernels.integration.tableaus import METHODS, RungeKutta
 from odeleap.kernels.integration.watchers import Watchers
 from odeleap.kernels.status import PENDING, Status
@@ -128,6 +128,8 @@ class Integration:
         if moment := watchers.next_moment(t, after, running):
             after, latest, was_cut, is_empty = moment.after, moment.before, moment.found, moment.before <= t
             h, is_empty = select(was_cut, maximum(latest - t, span * 1e-30), h), was_cut & is_empty
+            # A call that ends at a table's last knot may pass it by a rounding error, and no rate is known there.
+            after = select(was_cut & (end - after <= minimum(abs(end) * SAME, span * 1e-6)), end, after)
 
         attempt = attempt_step(self._dynamics, self._tableau, t, y, h, latest)
         verdict = control.judge(attempt, (t - self._start + h) / span, running)
