@@ -87,6 +87,15 @@ class Dynamics:
         states = {variable: partial(y.__getitem__, k) for k, variable in enumerate(self.variables)}
         return self._filled(templates, {self.time: lambda: t, **states}, is_stage)
 
+    def function(self, templates: Sequence[Value]) -> Callable[[Value, Vector], Vector]:
+        """A template for each moving state, as a function of a stage's time and states."""
+
+        def body(t: Value, y: Array, result: Array) -> None:
+            for i, value in enumerate(self.at(templates, t, y, is_stage=True)):
+                result[i] = value
+
+        return self.space.function(body)
+
     def given(self, templates: Sequence[Value], leaves: Mapping[Value, Value]) -> list[Value]:
         """The same, for templates that read no more of time and the moving states than these."""
         return self._filled(templates, {leaf: partial(leaves.__getitem__, leaf) for leaf in leaves}, is_stage=True)

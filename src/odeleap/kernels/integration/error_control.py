@@ -137,9 +137,9 @@ class ErrorControl:
         Otherwise a rate that is the difference of two nearly equal terms would stall the solver.
         """
         dynamics, eps = self._dynamics, float(limits(t).eps)
-        sample = dynamics.at(rounding_sample(dynamics.rates, dynamics.leaves), t, view(self._y))
+        sample = dynamics.function(rounding_sample(dynamics.rates, dynamics.leaves))(t, view(self._y))
         self.largest.value = self._largest_now()
-        noise, most = attempt.respond(self._space.of(sample)), self.largest.value * _MOST_NOISE_IN_ULPS
+        noise, most = attempt.respond(sample), self.largest.value * _MOST_NOISE_IN_ULPS
         for i in self._space.indices():
             measured = abs(noise[i]) * _NOISE_MARGIN
             # Noise that is far below a state's tolerance now will have fallen with the state by the time it counts.

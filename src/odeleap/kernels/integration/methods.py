@@ -41,11 +41,7 @@ def attempt_step(
     def bounded(time: Value) -> Value:
         return time if latest is None else minimum(time, latest)
 
-    def rates(time: Value, point: Array, result: Array) -> None:
-        for i, rate in enumerate(dynamics.at(dynamics.rates, time, point, is_stage=True)):
-            result[i] = rate
-
-    evaluate, start = space.function(rates), view(y)
+    evaluate, start = dynamics.function(dynamics.rates), view(y)
 
     def rhs(time: Value, point: Vector) -> Vector:
         return evaluate(bounded(time), point)

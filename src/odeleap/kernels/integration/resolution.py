@@ -17,7 +17,7 @@ from odeleap.kernels.dynamics import Dynamics
 from odeleap.kernels.integration.error_control import Verdict
 from odeleap.kernels.integration.methods import Attempt
 from odeleap.kernels.integration.paths import Extension, Trajectory
-from odeleap.kernels.intervals import Interval, enclose, times
+from odeleap.kernels.intervals import Interval, enclose, hull, times
 from odeleap.kernels.terms import signs_of
 from odeleap.kernels.vectors import ZERO, Vector, view
 
@@ -34,8 +34,10 @@ class Resolution:
         self._dynamics, self._rates = dynamics, dynamics.rates
         self._functions, self._heralds = _sharp_functions(dynamics)
         self._effects = gradients(self._rates, self._functions) if self._functions else []
-        read = set(walk(rate for rate, effects in zip(self._rates, self._effects, strict=False) if effects))
-        self._states = [k for k, variable in enumerate(dynamics.variables) if variable in read]
+        felt = [rate for rate, effects in zip(self._rates, self._effects, strict=False) if effects]
+        inside, beside = set(walk(self._functions)), set(walk(felt))
+        self._states = [k for k, variable in enumerate(dynamics.variables) if variable in inside]
+        self._factors = [k for k, one in enumerate(dynamics.variables) if one in beside and one not in inside]
 
     def share(self, attempt: Attempt, verdict: Verdict, extension: Callable[[], Extension], lanes: Value) -> Value:
         """The share of this step to try instead, or infinity where it may stand."""
@@ -51,6 +53,8 @@ class Resolution:
             leaves = {leaf: reach for leaf, (reach, _) in path.over(path.start, path.stop).items()}
             strides = dynamics.given([self._stride(function, leaves) for function in self._functions], {})
             with when(any_lane(lanes & (reduce(maximum, strides, constant(0)) > 1))):
+                # The states that only scale a function's effect are smooth, so their ends show their size.
+                leaves |= {dynamics.variables[k]: hull([attempt.start[k], verdict.result[k]]) for k in self._factors}
                 matters = dynamics.given(self._matters(leaves, attempt.h, verdict.allowed), {})
                 for stride, does in zip(strides, matters, strict=True):
                     worst.value = maximum(select(lanes & does, stride, 0), worst.value)
