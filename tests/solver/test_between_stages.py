@@ -1,6 +1,6 @@
 """Whatever happens between a method's stages, against closed forms, in one long call and in many short ones."""
 
-from math import acos, asin, e, exp, log, pi, sqrt
+from math import acos, asin, comb, e, exp, log, pi, sqrt
 
 import numpy as np
 import pytest
@@ -39,6 +39,8 @@ SWITCHES = {
     "an idle sine": ("x' = piecewise(0, time < 1799, sin(1e3*pi*time)^2, time < 1800, 0)", 1e6, 0.5),
     "an idle square wave": ("x' = piecewise(1, sin(1e3*pi*time) > 0 && time < 0.1, 0)", 1e6, 0.05),
     "a gated square wave": ("x' = piecewise(1, time < 0.1, 0) * (floor(1e3*time) - 2*floor(500*time))", 1e6, 0.05),
+    "only approached": ("N' = N*(1 - N/100); N = 1; x' = piecewise(1, N > 100, 0)", 200, 0),
+    "noise under max": ("a' = 0.7*b - 0.3*a; b' = 0.3*a - 0.7*b; a = 0.3; b = 0.7; x' = max(0, 0.3*a - 0.7*b)", 1e5, 0),
     "twins": ("a' = v; v' = -a; b' = w; w' = -b; a = 1; b = 1; v = 0; w = 0; x' = 1 + abs(a - b)", 30, 30),
     "at rest on a kink": ("a' = 50*(b - a); b' = 50*(a - b); a = 1; b = 0; x' = max(a - b, 0)", 1e4, 0.01),
 }
@@ -92,6 +94,10 @@ PULSES = {
         100,
         1 + quad(lambda t: 1 / (1 + (37 / t) ** 200) / (1 + (t / 38) ** 200), 30, 45, points=[37, 38])[0],
     ),
+    "into a growing volume": ("V' = 0.01; V = 1; x' = exp(-((time - 300)/0.5)^2)/V", 1e3, sqrt(pi) / 8),
+    "over time": ("x' = exp(-(ln((1 + time)/300)/0.005)^2)/(1 + time)", 1e3, 0.005 * sqrt(pi)),
+    "a very high power": ("x' = cos(pi*time/24)^500", 2400, 2400 * comb(500, 250) / 2**500),
+    "a power that is unrolled": ("x' = sin(time)^64", 50 * pi, 50 * pi * comb(64, 32) / 2**64),
     "on a ramp": ("x' = time + 100*exp(-((time - 37)/0.1)^2)", 100, 5000 + 10 * sqrt(pi)),
     "every day": ("x' = exp(-((rem(time, 24) - 8)/0.05)^2); x = 1", 240, 1 + 0.5 * sqrt(pi)),
     "a sine that fits the call": ("x' = sin(2*pi*time)^2; x = 1", 400, 201),
@@ -105,6 +111,7 @@ TRIGGERS = {
     "crests that only touch": ("at cos(2*pi*(time - 5)/24) >= 1: x = x + 1", 240, 10),
     "an oscillator's crests": ("u' = v; v' = -u; u = 0; v = 1; at u > 0.999: x = x + 1", 20 * pi, 10),
     "its first crest": ("u' = v; v' = -u; u = 0; v = 1; at u > 0.99 && x == 0: x = time", 20, asin(0.99)),
+    "at rheobase": ("v' = (-50 - v)/10; v = -65; x = 1; at v > -50: v = -65, x = x + 1", 1e4, 1),
     "extinction": ("N' = -N; N = 1e15; at N < 1: x = time", 100, log(1e15)),
     "a level meets zero": ("y' = -1; y = 5; at y == 0: x = x + time", 8, 5),
     "from below": ("y' = 0.7; y = -5; at y == 0: x = x + time", 80, 5 / 0.7),
@@ -129,6 +136,7 @@ BARRIERS = {
     "tanh": ("S -> x; tanh(1e4*S)^2; S = 1", 1e3, 1),
     "what is left of a total": ("S := 1 - x; x' = S^2/(1e-6 + S^2)", 1e3, 1),
     "a pole above": ("x' = (1 - x)/(1e-6 + 1 - x)", 1e3, 1),
+    "a tank runs dry": ("x' = -sqrt(x); x = 1", 10, 0),
     "with a trickle": ("-> S; 0.01; S -> x; S/(1e-6 + S); S = 1", 100, 2),
 }
 GROWTH = {
@@ -154,7 +162,23 @@ LIMITS = {
     "a share from nothing": ("a' = 1; b' = 3; a = 0; b = 0; x' = a/(a + b)", 4, 1),
     "Gompertz at zero": ("N' = N*ln(10/N); N = 0; x' = 1 + N", 2, 2),
 }
-CASES = SWITCHES | SLIDES | PULSES | TRIGGERS | BARRIERS | GROWTH | LIMITS
+FROM_EMPTY = {
+    "a late infusion": (
+        "a' = piecewise(10, time >= 24 && time < 25, 0) - a; b' = a - b; c' = b - c; d' = c - d; f' = d - f; x' = f"
+        "; a = 0; b = 0; c = 0; d = 0; f = 0",
+        100,
+        10,
+    ),
+    "a late induction": (
+        "m' = piecewise(1, time > 10, 0) - m; p' = m - p; x' = p^2/(1 + p^2) - x; m = 0; p = 0",
+        50,
+        0.5,
+    ),
+    "with a lag": ("x' = max(0, time - 10)^5*exp(10 - time)", 100, 120),
+    "softplus": ("x' = ln(1 + exp(time - 40))", 50, quad(lambda t: np.log1p(np.exp(t)), -40, 10)[0]),
+    "off a slide": ("S' = 0.1*time - piecewise(1, S > 0, 0); x' = S; S = 0", 20, 50 / 3),
+}
+CASES = FROM_EMPTY | SWITCHES | SLIDES | PULSES | TRIGGERS | BARRIERS | GROWTH | LIMITS
 
 
 def load(text):

@@ -64,11 +64,14 @@ _PARTIALS: dict[str, tuple[Callable[..., Operand], ...]] = {
 
 
 def gradients(roots: Sequence[Value], variables: Sequence[Value]) -> list[Gradient]:
-    """Differentiate each root. Steps, such as `floor` and comparisons, count as flat."""
-    found: dict[Value, Gradient] = {variable: {i: constant(1)} for i, variable in enumerate(variables)}
+    """Differentiate each root. Steps, such as `floor` and comparisons, count as flat.
+
+    A variable may be computed from another, whose effect then passes through it.
+    """
+    found: dict[Value, Gradient] = {}
+    own = {variable: {i: constant(1)} for i, variable in enumerate(variables)}
     for value in walk(roots, by_meaning=True):
-        if value not in found:
-            found[value] = _chain_rule(value, found)
+        found[value] = _chain_rule(value, found) | own.get(value, {})
     return [{i: one for i, one in found[root].items() if not one.is_constant(0)} for root in roots]
 
 

@@ -1,7 +1,7 @@
 """Ending a step where a switch that reads the states turns."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from odeleap.ir.tracing import Array, Variable, when
@@ -18,6 +18,7 @@ from odeleap.kernels.vectors import ZERO, Vector, either, view
 _END_OF_STEP = 1e-3  # this near its end, the extension is as accurate as the step
 _START_OF_STEP = 1e-8  # of the step that accuracy allows
 _SLACK = 0.1  # of the states' tolerance
+_LEAST_SPEED = 0.01  # at a crossing, as a share of the mean speed on the way to it
 _SLIVER = 1e-7  # of the longest step so far: the tangent is exact over it
 _BRIEF = 1e-3  # of the longest step so far
 _TURNS_BEFORE_LENIENCE, _TURNS_OF_CHATTER = 6, 16  # that are found with no more than brief steps between them
@@ -73,21 +74,44 @@ class Crossings:
         # last bit of a long step, so they stop short, and a tiny step follows if they are not yet equal.
         past = minimum(moment.after * (1 + 16 * eps), 1)
         done = select(stops, select(at_start, past, moment.before) if self._meets else past, 1)
+        is_false = Variable(truth(False))
         with when(any_lane(stops)):
             dynamics.space.assign(result, either(stops, path.state(done), view(result)))
+            is_false.value = (
+                stops & ~at_start & self._is_unexplained(watched, attempt, attempt.t + done * h, view(result))
+            )
+        stops &= ~is_false.value
         for k in self.states:  # all that rounding leaves of a fall to zero is zero
             result[k] = select(abs(result[k]) <= abs(attempt.start[k]) * max(SAME, 64 * eps), 0, result[k])
 
         goes_far = (stops | (sound & ~moment.found)) & (done * h > longest * _BRIEF)
-        self._quick_turns.value = select(goes_far, 0, self._quick_turns.value + select(moment.found, constant(1), 0))
-        aim = select(moment.found & ~stops, moment.after * h * (1 + _END_OF_STEP / 2), math.inf)
+        self._quick_turns.value = select(
+            goes_far | is_false.value, 0, self._quick_turns.value + select(moment.found, constant(1), 0)
+        )
+        aim = select(
+            moment.found & ~stops,
+            moment.after * h * select(is_false.value, constant(0.5), 1 + _END_OF_STEP / 2),
+            math.inf,
+        )
         return Crossing(moment.found, stops, done, aim)
 
     def _watched(self, switch: Switch, attempt: Attempt, ignored: Value) -> Watched:
         """A cell that noise takes to and fro across a switch of its rates may stray from it within the slack."""
         slack, is_at = self._dynamics.at([self._slack(switch), self.is_at(switch)], attempt.t, attempt.start)
-        is_lenient = None if switch.in_trigger else is_at & (self._quick_turns.value >= _TURNS_BEFORE_LENIENCE)
-        return Watched(switch, self._in_use[switch] & ~ignored, slack, is_lenient)
+        leeway = select(is_at & (self._quick_turns.value >= _TURNS_BEFORE_LENIENCE), slack, -math.inf)
+        return Watched(switch, self._in_use[switch] & ~ignored, slack, None if switch.in_trigger else leeway)
+
+    def _is_unexplained(self, watched: Sequence[Watched], attempt: Attempt, t: Value, y: Vector) -> Value:
+        """Whether the step passed a switch that the rates do not lead across, as where a state only approaches it."""
+        dynamics, found = self._dynamics, truth(False)
+        paces = dict(zip(dynamics.leaves, [*dynamics.rates, constant(1)], strict=True))
+        before = dynamics.at([one.switch.gap for one in watched], attempt.t, attempt.start)
+        for one, start in zip(watched, before, strict=True):
+            speed = sum((slope * paces[leaf] for leaf, slope in one.switch.slopes.items()), constant(0))
+            moved = one.switch.gap - start
+            is_slow = select(moved > 0, speed, -speed) * attempt.h < abs(moved) * _LEAST_SPEED
+            found |= one.in_use & (one.switch.depth > 0) & is_slow
+        return dynamics.at([found], t, y, is_stage=True)[0]
 
     def _slack(self, switch: Switch) -> Value:
         variables = self._dynamics.variables

@@ -135,7 +135,7 @@ class Integration:
         verdict = control.judge(attempt, (t - self._start + h) / span, running)
         outcome = watchers.review(attempt, verdict, size.proposal.value, running & ~is_empty)
         with when(equal((turn + 1) & (_STEPS_BETWEEN_CHECKS - 1), 0)):
-            control.renew_floors(attempt, t)
+            control.renew_floors(attempt, span)
 
         if span.type.kind == "f32":
             self.retire(outcome.accepted & control.nears_underflow(verdict), PENDING)

@@ -10,19 +10,21 @@ from dataclasses import dataclass
 
 from odeleap.ir.derivatives import rounding_sample
 from odeleap.ir.tracing import Array, Variable, when
-from odeleap.ir.values import Value, any_lane, constant, equal, maximum, minimum, select, truth
+from odeleap.ir.values import Value, any_lane, constant, equal, is_finite, maximum, minimum, select, truth
 from odeleap.kernels.dynamics import Dynamics
 from odeleap.kernels.elementary import limits
 from odeleap.kernels.integration.methods import Attempt
 from odeleap.kernels.vectors import Index, Vector, view
 
 _NEGLIGIBLE = 1e-24  # of the cell's largest state
-_FIRST_INSTANT = 1e-15  # of the call
+_EMPTY = 1e-12  # a cell that is smaller than this share of a step's result
+_FORESEEN = 1e-6  # the share of what its sources promise that such a cell is taken to hold
 _MEMORY = 0.5  # the share of its recent size that a state is still judged against after a step
 _CLEAR_OF_UNDERFLOW = 1e10  # times the smallest real, so that a rate and its error still have all their digits
 _NOISE_MARGIN = 16  # over one sample of the rounding, which can be small by chance
 _NOISE_THAT_COUNTS = 1e-3  # of the tolerance
-_MOST_NOISE_IN_ULPS = 64_000  # of the cell's largest state: more comes from a step that is far too long
+_MOST_NOISE_IN_ULPS = 64_000  # of the cell's largest state: more comes from a step that is far too long,
+_BRIEF = 1e-3  # unless it is below this share of the call
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class ErrorControl:
         tiny = 1e3 * float(limits(constant(0)).tiny)
         self._given = space.constants([one + tiny for one in atol or [0.0] * space.size])
         self.largest = Variable(self._largest_now())
+        self._scale = Variable(self.largest.value)  # the most that the cell has held in this call, or is about to
         self._floor = space.array(Vector(self._least_floor))
         # The floor of such a state falls with it, as its noise does: this is the floor's share of it.
         self._floor_share = space.array(Vector(lambda _: constant(math.inf))) if multiplying else None
@@ -56,8 +59,8 @@ class ErrorControl:
         return self._space.fold(lambda largest, i: maximum(abs(self._y[i]), largest), constant(0))
 
     def _least_floor(self, i: Index) -> Value:
-        negligible = self.largest.value * min(_NEGLIGIBLE * self._rtol, self._rtol**6)
-        return negligible * self._fades[i] + self._given[i]
+        negligible = self._scale.value * min(_NEGLIGIBLE * self._rtol, self._rtol**6)
+        return negligible * select(equal(self._y[i], 0), 1, self._fades[i]) + self._given[i]
 
     def tolerance(self, i: Index) -> Value:
         """Of a state as it is now."""
@@ -71,17 +74,16 @@ class ErrorControl:
     def judge(self, attempt: Attempt, share_done: Value, lanes: Value) -> Verdict:
         y, rtol, largest = self._y, self._rtol, self.largest.value
         # A state that grows from nothing, like t**9, has the same relative error at any step size. It is judged against
-        # what it will reach, while it is tiny beside the others; or, if all are zero, for the first instant only.
-        for_unseen = select(largest > 0, rtol / (share_done * share_done), rtol * _FIRST_INSTANT / share_done)
-        beside = select(largest > 0, largest, math.inf)
+        # what it will reach, while it is tiny beside the others.
+        for_unseen = rtol / (share_done * share_done)
 
         def allowance(i: Index, new: Value) -> Value:
             new = abs(new)
             # A state that collapses within a few steps is followed further down at a tighter rtol.
             allowed = new * rtol + self._recent[i] * (rtol * min(1, 30 * rtol)) + self._floor_at(i, abs(y[i]) + new)
-            return maximum(minimum(new * for_unseen, self._unseen[i] * beside), allowed)
+            return maximum(minimum(new * for_unseen, self._unseen[i] * largest), allowed)
 
-        result, fell = self._space.new(), Variable(truth(False))
+        result, fell, reached = self._space.new(), Variable(truth(False)), Variable(0.0)
 
         def add_state(total: Value, i: Index) -> Value:
             new = attempt.result[i]
@@ -90,13 +92,25 @@ class ErrorControl:
             # Falling just below zero is an error of the method, unless the state is at zero and heading down.
             above = (y[i] > 0) | (equal(y[i], 0) & (attempt.slope[i] >= 0))
             result[i] = select(above & (new < 0) & ~is_far, 0, new)
+            reached.value = maximum(abs(new), reached.value)
             fell.value |= above & is_far
             ratio = attempt.error[i] / allowed
             return total + ratio * ratio
 
         error = self._space.fold(add_state, constant(0))
+        self._foresee(attempt, lanes & (reached.value * _EMPTY > self._scale.value))
         share = self._share_above_zero(attempt, result, lanes & fell.value & (error <= 1))
         return Verdict(result, Vector(lambda i: allowance(i, result[i])), error, share)
+
+    def _foresee(self, attempt: Attempt, is_empty: Value) -> None:
+        """In an empty cell nothing is negligible beside anything, so its sources set the scale."""
+        with when(any_lane(is_empty)):
+            sources = attempt.rates_at_end(attempt.start)
+            most = self._space.fold(lambda most, i: maximum(abs(sources[i]), most), constant(0))
+            promised = select(is_empty & is_finite(most), most * attempt.h * _FORESEEN, 0)
+            self._scale.value = maximum(promised, self._scale.value)
+            for i in self._space.indices():
+                self._floor[i] = select(is_empty, maximum(self._least_floor(i), self._floor[i]), self._floor[i])
 
     def _share_above_zero(self, attempt: Attempt, result: Array, fell: Value) -> Value:
         """x / (K + x) looks smooth again below zero. So the rate at zero must explain a fall through it."""
@@ -131,15 +145,17 @@ class ErrorControl:
 
         return self._space.fold(falls, truth(False))
 
-    def renew_floors(self, attempt: Attempt, t: Value) -> None:
+    def renew_floors(self, attempt: Attempt, span: Value) -> None:
         """Follow the size of the cell. Measure how far rounding moves a step, and never ask for less.
 
         Otherwise a rate that is the difference of two nearly equal terms would stall the solver.
         """
-        dynamics, eps = self._dynamics, float(limits(t).eps)
+        dynamics, t, eps = self._dynamics, attempt.t, float(limits(span).eps)
         sample = dynamics.function(rounding_sample(dynamics.rates, dynamics.leaves))(t, view(self._y))
         self.largest.value = self._largest_now()
-        noise, most = attempt.respond(sample), self.largest.value * _MOST_NOISE_IN_ULPS
+        self._scale.value = maximum(self.largest.value, self._scale.value)
+        noise = attempt.respond(sample)
+        most = select(attempt.h < span * _BRIEF, math.inf, self._scale.value * _MOST_NOISE_IN_ULPS)
         for i in self._space.indices():
             measured = abs(noise[i]) * _NOISE_MARGIN
             # Noise that is far below a state's tolerance now will have fallen with the state by the time it counts.

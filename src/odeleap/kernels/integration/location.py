@@ -21,7 +21,7 @@ class Watched:
     switch: Switch
     in_use: Value
     slack: Value | None = None  # of a switch on states: their tolerance hides an excursion that goes no deeper
-    is_lenient: Value | None = None  # whether even a turn that lasts counts only beyond the slack
+    leeway: Value | None = None  # a turn counts only if it goes deeper than this
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,10 @@ def first_turn(dynamics: Dynamics, watched: Sequence[Watched], path: Path, lanes
 
 
 def _has_turned(one: Watched) -> Value:
-    """A trigger's allowance for rounding may keep it as it is, but does not bring a turn forward."""
+    """The allowance for rounding may keep a switch as it is, but does not bring a turn forward."""
     switch = one.switch
     turned = one.in_use & differ(switch.exact, switch.held) & differ(switch.now, switch.held)
-    if one.is_lenient is None or one.slack is None:
-        return turned
-    return turned & ~(one.is_lenient & (switch.depth <= one.slack))
+    return turned if one.leeway is None else turned & ~(switch.depth < one.leeway)
 
 
 def _ends_tell_all(dynamics: Dynamics, watched: Sequence[Watched], path: Path, start: Value, stop: Value) -> Value:

@@ -18,6 +18,7 @@ Rhs = Callable[[Value, Vector], Vector]
 class Step:
     result: Vector
     error: Vector
+    strays: list[Vector]  # points that show how far the stages stray from the solution
     extension: Callable[[], list[Vector]]  # the d of `tableaus`; asking for them may cost an evaluation of the rates
 
 
@@ -56,7 +57,9 @@ def attempt_step(
         drift = space.of(dynamics.at(dynamics.time_derivative, t, y)) if reads_time else ZERO
         step = rosenbrock_step(rhs, respond, tableau, t, start, slope, drift, h)
     end = bounded(t + h)
-    return Attempt(step.result, step.error, step.extension, t, h, end, start, slope, partial(rhs, end), respond)
+    return Attempt(
+        step.result, step.error, step.strays, step.extension, t, h, end, start, slope, partial(rhs, end), respond
+    )
 
 
 def _linear_solver(dynamics: Dynamics, t: Value, y: Array, shift: Value) -> Callable[[Vector], Vector]:
@@ -67,9 +70,10 @@ def _linear_solver(dynamics: Dynamics, t: Value, y: Array, shift: Value) -> Call
 
 
 def runge_kutta_step(rhs: Rhs, tableau: RungeKutta, t: Value, y: Vector, slope: Vector, h: Value) -> Step:
-    slopes = [slope]
+    slopes, points = [slope], []
     for node, row in zip(tableau.nodes, tableau.rows, strict=True):
-        slopes.append(rhs(t + node * h, y + weighted_sum(row, slopes) * h))
+        points.append(y + weighted_sum(row, slopes) * h)
+        slopes.append(rhs(t + node * h, points[-1]))
     result = y + weighted_sum(tableau.weights, slopes) * h
     error = [high - low for high, low in zip(tableau.weights, tableau.embedded, strict=True)]
 
@@ -77,7 +81,7 @@ def runge_kutta_step(rhs: Rhs, tableau: RungeKutta, t: Value, y: Vector, slope: 
         last = rhs(t + h, result)
         return [weighted_sum(row, [*slopes, last]) * h for row in tableau.extension]
 
-    return Step(result, weighted_sum(error, slopes) * h, extension)
+    return Step(result, weighted_sum(error, slopes) * h, points, extension)
 
 
 def rosenbrock_step(
@@ -96,4 +100,5 @@ def rosenbrock_step(
         point = weighted_sum(row, stages, start=y)
         rates = rhs(t + node * h, point) if any(row) else slope
         stages.append(solve(rates + weighted_sum(coupling, stages) * (1 / h) + drift * (share * h)))
-    return Step(point + stages[-1], stages[-1], lambda: [weighted_sum(row, stages) for row in tableau.extension])
+    bends = [weighted_sum(row, stages) for row in tableau.extension]
+    return Step(point + stages[-1], stages[-1], [y + stages[0] * (1 / tableau.gamma)], lambda: bends)

@@ -24,6 +24,7 @@ from odeleap.kernels.vectors import ZERO, Vector, view
 # How far an argument may move in a step. Two stages, which Rodas3 has at the ends, then still see the function.
 _WIDEST = {"exp": 4.0, "sinh": 4.0, "cosh": 4.0, "sin": 2.0, "cos": 2.0, "tanh": 2.0, "tan": 1.0}
 _FLATTENING = ("atan", "asinh")  # these vary on the scale of their argument's own size, if that is above 1
+_PRODUCTS = ("mul", "strict_mul")  # watched only as the squares that make up a high power
 _LARGEST_RATIO = 8.0  # of a denominator's sizes
 _STEEP = 8  # the power from which a Hill function is a switch whose tails do not give it away
 
@@ -45,12 +46,15 @@ class Resolution:
             return constant(math.inf)
         dynamics, worst = self._dynamics, Variable(0.0)
         if self._heralds is not None:
-            ends = (dynamics.at(self._heralds, attempt.t, y) for y in (attempt.start, view(verdict.result)))
-            lanes &= reduce(minimum, map(Value.__mul__, *ends, strict=True), constant(0)) < 0
+            points = (attempt.start, *attempt.strays, view(verdict.result))
+            signs = zip(*(dynamics.at(self._heralds, attempt.t, y) for y in points), strict=True)
+            lanes &= reduce(minimum, (first * one for first, *later in signs for one in later), constant(0)) < 0
         with when(any_lane(lanes)):
             course = extension() if self._states else Extension([], ZERO)
             path = Trajectory(dynamics, attempt.t, attempt.h, course, self._states)
             leaves = {leaf: reach for leaf, (reach, _) in path.over(path.start, path.stop).items()}
+            for k, state in ((k, dynamics.variables[k]) for k in self._states):
+                leaves[state] = hull([*leaves[state], *(point[k] for point in attempt.strays)])
             strides = dynamics.given([self._stride(function, leaves) for function in self._functions], {})
             with when(any_lane(lanes & (reduce(maximum, strides, constant(0)) > 1))):
                 # The states that only scale a function's effect are smooth, so their ends show their size.
@@ -63,8 +67,8 @@ class Resolution:
     def _stride(self, function: Value, leaves: dict[Value, Interval]) -> Value:
         """How far the argument moves, as a multiple of how far it may."""
         op, operands = meaning_of(function)
-        if op == "pow":
-            base, exponent = enclose(operands, leaves)
+        if op in ("pow", *_PRODUCTS):
+            base, exponent = enclose(operands if op == "pow" else [operands[0], constant(2)], leaves)
             low, high = (elementary.log(abs(end)) for end in base)
             moved = times(exponent.magnitude, abs(high - low)) + times(exponent.width, maximum(abs(low), abs(high)))
             return select(base.holds(0) & (base.width > 0), math.inf, moved / _WIDEST["exp"])
@@ -103,18 +107,27 @@ def _sharp_functions(dynamics: Dynamics) -> tuple[list[Value], list[Value] | Non
     # What can sweep through a narrow range at speed: with no sign of it, or only as something changes its sign.
     clocks = {state for state, rate in zip(dynamics.variables, rates, strict=True) if rate not in moving}
     sweeping, signed = {dynamics.time, *clocks}, _signed_states(dynamics, varying)
-    power, functions, has_bends = dict.fromkeys(dynamics.variables, 1.0), [], False
+    power, functions = dict.fromkeys(dynamics.variables, 1.0), []
+    bent: set[Value] = set()  # computed from a function that is neither a power nor a quotient
     for value in (one for one in walk(rates, by_meaning=True) if one in varying and one.operands):
         op, operands = meaning_of(value)
         if op in (*_WIDEST, *_FLATTENING) or (op == "pow" and operands[1] in varying):
             functions.append(value)
-            has_bends = True
+            bent.add(value)
+            power[value] = 1
             continue
         powers = [power.get(operand, 0.0) for operand in operands]
+        is_square = op in _PRODUCTS and operands[0] is operands[1]
         if op == "pow" and operands[1].is_constant():
             power[value] = powers[0] * abs(operands[1].detail)
         else:
-            power[value] = max(powers) * (2 if op in ("mul", "strict_mul") and operands[0] is operands[1] else 1)
+            power[value] = max(powers) * (2 if is_square else 1)
+        if not bent.isdisjoint(operands):
+            bent.add(value)
+            # A high power makes a narrow pulse of a broad crest, as in cos(t)**500.
+            may_be_high = power[value] >= _STEEP or (op == "pow" and not operands[1].is_constant())
+            if (is_square or op == "pow") and may_be_high:
+                functions.append(value)
         if power[value] >= _STEEP or not sweeping.isdisjoint(operands):
             sweeping.add(value)
         negates = op in ("sub", "neg", "log", "log10") or any(x.is_constant() and x.detail < 0 for x in operands)
@@ -126,9 +139,9 @@ def _sharp_functions(dynamics: Dynamics) -> tuple[list[Value], list[Value] | Non
     # A limit stands in for its quotient only at a point.
     written = {one.mended: one.as_written for one in dynamics.rates_scope.quotients if one.mended is not one.as_written}
     shown = set(walk([*rates, *written.values()], lambda one: one not in written, by_meaning=True))
-    functions = [function for function in functions if function in shown]
+    functions = [function for function in dict.fromkeys(functions) if function in shown]
     arguments = [meaning_of(one)[1][meaning_of(one)[0] == "div"] for one in functions]
-    if has_bends or not sweeping.isdisjoint(arguments):
+    if bent or not sweeping.isdisjoint(arguments):
         return functions, None
     inner = walk(arguments, by_meaning=True)
     return functions, [one for one in inner if one in signed and meaning_of(one)[0] in ("leaf", "add", "sub", "log")]

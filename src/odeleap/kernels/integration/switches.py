@@ -24,7 +24,7 @@ class Switch:
     held: Value  # a placeholder
     gap: Value  # smooth: the argument of a floor, or how far a comparison is from being false
     exact: Value
-    now: Value  # in a trigger, sides that differ only by rounding count as equal
+    now: Value  # in a trigger or on a moving state, sides that differ only by rounding count as equal
     rounding: Value  # of the gap
     slopes: dict[Value, Value]  # of the gap, by time and by each moving state that it reads
     states: tuple[int, ...]  # those states
@@ -139,11 +139,11 @@ class Switches:
         rounding = sum((abs(leaf * slope) for leaf, slope in slopes.items()), constant(0)) * SAME + last_bits
         rounding = finite(rounding)
         exact = now = at_once(op, *operands)
-        if in_trigger and op == "floor":
+        states = tuple(k for k, variable in enumerate(leaves[:-1]) if variable in read)
+        if (in_trigger or states) and op == "floor":
             now = floor(gap + rounding)
-        elif in_trigger:
+        elif in_trigger or states:
             now = exact & (gap > rounding) if op == "lt" else exact | (gap >= -rounding)
         exact, now = (one if op == "floor" else select(one, constant(1), 0) for one in (exact, now))
-        states = tuple(k for k, variable in enumerate(leaves[:-1]) if variable in read)
         held, nesting = self._dynamics.new_mode(), self._nesting[gap] + 1
         return Switch(held, gap, exact, now, rounding, slopes, states, op == "floor", in_trigger, nesting)
