@@ -111,6 +111,7 @@ TRIGGERS = {
     "crests that only touch": ("at cos(2*pi*(time - 5)/24) >= 1: x = x + 1", 240, 10),
     "an oscillator's crests": ("u' = v; v' = -u; u = 0; v = 1; at u > 0.999: x = x + 1", 20 * pi, 10),
     "its first crest": ("u' = v; v' = -u; u = 0; v = 1; at u > 0.99 && x == 0: x = time", 20, asin(0.99)),
+    "never quite gone": ("S' = -S; S = 1; x = 1; at S <= 0: x = 0", 200, 1),
     "at rheobase": ("v' = (-50 - v)/10; v = -65; x = 1; at v > -50: v = -65, x = x + 1", 1e4, 1),
     "extinction": ("N' = -N; N = 1e15; at N < 1: x = time", 100, log(1e15)),
     "a level meets zero": ("y' = -1; y = 5; at y == 0: x = x + time", 8, 5),

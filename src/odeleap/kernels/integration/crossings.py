@@ -21,7 +21,7 @@ _SLACK = 0.1  # of the states' tolerance
 _LEAST_SPEED = 0.01  # at a crossing, as a share of the mean speed on the way to it
 _SLIVER = 1e-7  # of the longest step so far: the tangent is exact over it
 _BRIEF = 1e-3  # of the longest step so far
-_TURNS_BEFORE_LENIENCE, _TURNS_OF_CHATTER = 6, 16  # that are found with no more than brief steps between them
+_TURNS_BEFORE_LENIENCE, _TURNS_OF_CHATTER = 6, 16  # with no more than brief steps between them
 
 
 @dataclass(frozen=True)
@@ -77,22 +77,16 @@ class Crossings:
         is_false = Variable(truth(False))
         with when(any_lane(stops)):
             dynamics.space.assign(result, either(stops, path.state(done), view(result)))
-            is_false.value = (
-                stops & ~at_start & self._is_unexplained(watched, attempt, attempt.t + done * h, view(result))
-            )
+            unexplained = self._is_unexplained(watched, attempt, attempt.t + done * h, view(result))
+            is_false.value = stops & ~at_start & unexplained
         stops &= ~is_false.value
         for k in self.states:  # all that rounding leaves of a fall to zero is zero
             result[k] = select(abs(result[k]) <= abs(attempt.start[k]) * max(SAME, 64 * eps), 0, result[k])
 
         goes_far = (stops | (sound & ~moment.found)) & (done * h > longest * _BRIEF)
-        self._quick_turns.value = select(
-            goes_far | is_false.value, 0, self._quick_turns.value + select(moment.found, constant(1), 0)
-        )
-        aim = select(
-            moment.found & ~stops,
-            moment.after * h * select(is_false.value, constant(0.5), 1 + _END_OF_STEP / 2),
-            math.inf,
-        )
+        self._quick_turns.value = select(goes_far, 0, self._quick_turns.value + select(stops, constant(1), 0))
+        reach = moment.after * h * select(is_false.value, constant(0.5), 1 + _END_OF_STEP / 2)
+        aim = select(moment.found & ~stops, reach, math.inf)
         return Crossing(moment.found, stops, done, aim)
 
     def _watched(self, switch: Switch, attempt: Attempt, ignored: Value) -> Watched:

@@ -96,9 +96,9 @@ class Integration:
         dynamics, settings, y, start, end = self._dynamics, self._settings, self._y, self._start, self._end
         self._leave_corner()
         growing = multiplying_states(dynamics.equations)
-        multiplying = [k for k, i in enumerate(dynamics.moving) if i in growing]
+        lasting = {k for k, i in enumerate(dynamics.moving) if i in growing} | self._switches.compared_with_zero
         atol = settings.atol and [settings.atol[i] for i in dynamics.moving]
-        control = ErrorControl(dynamics, y, settings.rtol, atol, multiplying)
+        control = ErrorControl(dynamics, y, settings.rtol, atol, lasting)
         span, turn = end - start, Variable(0, INDEX)
         watchers = Watchers(dynamics, self._switches, control, span, settings.slides)
         size = StepSize(span, self._tableau.order, aims=bool(watchers.crossings.states))

@@ -37,19 +37,19 @@ class Verdict:
 
 class ErrorControl:
     def __init__(
-        self, dynamics: Dynamics, y: Array, rtol: float, atol: Sequence[float] | None, multiplying: Collection[int]
+        self, dynamics: Dynamics, y: Array, rtol: float, atol: Sequence[float] | None, lasting: Collection[int]
     ) -> None:
         self._dynamics, self._y, self._rtol = dynamics, y, rtol
         space = self._space = dynamics.space
-        # What is left of a state that can multiply is never negligible.
-        self._fades = space.constants([float(k not in multiplying) for k in range(space.size)])
+        # What is left of a `lasting` state is never negligible: it can multiply, or its sign decides something.
+        self._fades = space.constants([float(k not in lasting) for k in range(space.size)])
         tiny = 1e3 * float(limits(constant(0)).tiny)
         self._given = space.constants([one + tiny for one in atol or [0.0] * space.size])
         self.largest = Variable(self._largest_now())
         self._scale = Variable(self.largest.value)  # the most that the cell has held in this call, or is about to
         self._floor = space.array(Vector(self._least_floor))
         # The floor of such a state falls with it, as its noise does: this is the floor's share of it.
-        self._floor_share = space.array(Vector(lambda _: constant(math.inf))) if multiplying else None
+        self._floor_share = space.array(Vector(lambda _: constant(math.inf))) if lasting else None
         self._recent = space.new()
         self.forget()
         unseen = min(rtol**3, 100 * rtol**4)  # of the largest: a millionth at rtol 1e-2, and 1e-22 at rtol 1e-6
@@ -135,7 +135,7 @@ class ErrorControl:
             self._recent[i] = size if lanes is None else select(lanes, size, self._recent[i])
 
     def nears_underflow(self, verdict: Verdict) -> Value:
-        """Whether a state that can multiply falls so far in this step that a wider real must follow it."""
+        """Whether a lasting state falls so far in this step that a wider real must follow it."""
         if self._floor_share is None:
             return truth(False)
         least = float(limits(constant(0)).tiny) * _CLEAR_OF_UNDERFLOW

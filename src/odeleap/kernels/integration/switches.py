@@ -13,6 +13,7 @@ from odeleap.ir.values import Value, constant, equal, floor, maximum, select, tr
 from odeleap.kernels.dynamics import Dynamics
 from odeleap.kernels.elementary import limits
 from odeleap.kernels.lowering import at_once
+from odeleap.kernels.terms import expanded
 
 SAME = 1e-12  # relative: a host's 0.1 + 0.2 is the model's 0.3, also after many such sums
 
@@ -58,6 +59,13 @@ class Switches:
     @property
     def all(self) -> list[Switch]:
         return list(self._found.values())
+
+    @property
+    def compared_with_zero(self) -> set[int]:
+        """The moving states whose sign decides a trigger or a jump, however small they are."""
+        decisive = [one for one in self.all if (one.in_trigger or one in self.jumps) and not one.is_floor]
+        sums = zip(decisive, expanded([one.gap for one in decisive]), strict=True)
+        return {k for one, terms in sums for k in one.states if terms.keys() == {self._dynamics.variables[k]}}
 
     def refresh(self, t: Value, y: Array, switches: Iterable[Switch] | None = None) -> None:
         """Hold each switch at its value here, the inner ones first."""
