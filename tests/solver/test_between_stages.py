@@ -152,6 +152,11 @@ LIMITS = {
     "a gate": ("V' = 1; V = -23; x' = (V + 23)/(1 - exp(-(V + 23)))", 1, _GATE),
     "clamped": ("V = -40; x' = 0.1*(V + 40)/(1 - exp(-0.1*V - 4))", 1, 1),
     "bracketed": ("V' = 0; V = 0; x' = V*((3 - exp(-V))/(1 - exp(-V)))", 1, 2),
+    "with a state outside the bracket": (
+        "V' = 1; V = -1; c' = -1e-9*c; c = 2; x' = (c*V + V)*(1/(1 - exp(-V)))",
+        2,
+        3 * (2 * _GATE - 0.5),
+    ),
     "upside down": ("V' = 0; V = 1e-13; x' = (exp(V) - 1)/V", 1, 1),
     "sinc in time": ("x' = sin(time)/time", 20, sici(20)[0]),
     "passed on the way": ("c' = 1; c = -2; x' = sin(c)/c", 4, 2 * sici(2)[0]),

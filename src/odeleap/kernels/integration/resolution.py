@@ -36,7 +36,9 @@ class Resolution:
         self._functions, self._heralds = _sharp_functions(dynamics)
         self._effects = gradients(self._rates, self._functions) if self._functions else []
         felt = [rate for rate, effects in zip(self._rates, self._effects, strict=False) if effects]
-        inside, beside = set(walk(self._functions)), set(walk(felt))
+        # The numerator that vanishes with a denominator may have factors outside their quotient.
+        numerators = [one.limit.numerator for one in dynamics.rates_scope.quotients]
+        inside, beside = set(walk([*self._functions, *numerators])), set(walk(felt))
         self._states = [k for k, variable in enumerate(dynamics.variables) if variable in inside]
         self._factors = [k for k, one in enumerate(dynamics.variables) if one in beside and one not in inside]
 
