@@ -9,6 +9,8 @@ from scipy.optimize import brentq
 from scipy.special import sici
 
 from odeleap import Model, Solver
+from odeleap.kernels.batch import TURNS, Layout
+from odeleap.solver.chain import Chain
 
 
 def blood_over(t):
@@ -199,6 +201,16 @@ def test_the_answer_does_not_depend_on_the_length_of_a_call(case, method):
     for calls in (1, 3, 40):
         got = solver.simulate(np.linspace(0, end, calls + 1), variables=["x"]).values[0, -1, 0]
         assert got == pytest.approx(expected, rel=1e-4, abs=0 if expected else 1e-4), f"in {calls} calls"
+
+
+@pytest.mark.parametrize("level", [1, 300])
+def test_chatter_is_soon_seen_in_float32(level):
+    model, layout = Model.load(f"x' = piecewise(-k, x > {level}, k); x = {level + 2}; k = 1"), Layout(("k",), "f32")
+    solver, start = Solver(model, 1e-4), model.initial_state(dtype=np.float32)
+    for link in solver.links(layout):
+        chain = Chain(model, layout, [link])
+        assert max(chain.rerun(start, [k], 0, 10)[2][TURNS] for k in (1, 1.3, 2)) < 200
+    assert solver.step(start, 10) == pytest.approx(level, rel=1e-4)
 
 
 def test_a_run_may_end_a_rounding_error_past_its_last_case():

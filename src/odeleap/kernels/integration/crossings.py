@@ -40,6 +40,7 @@ class Crossings:
         self._dynamics, self._control, self._in_use, self._meets, self._span = dynamics, control, in_use, meets, span
         self.states = sorted({k for switch in in_use for k in switch.states})
         self._longest, self._quick_turns = Variable(0.0), Variable(0.0)
+        self._is_aimed = Variable(truth(False))
 
     @property
     def chatters(self) -> Value:
@@ -83,8 +84,12 @@ class Crossings:
         for k in self.states:  # all that rounding leaves of a fall to zero is zero
             result[k] = select(abs(result[k]) <= abs(attempt.start[k]) * max(SAME, 64 * eps), 0, result[k])
 
-        goes_far = (stops | (sound & ~moment.found)) & (done * h > longest * _BRIEF)
-        self._quick_turns.value = select(goes_far, 0, self._quick_turns.value + select(stops, constant(1), 0))
+        is_whole = sound & ~moment.found
+        goes_far = (stops | is_whole) & (done * h > longest * _BRIEF)
+        # Rounding can end an aimed step across its switch, but a last bit short of the leeway, and so with no stop.
+        turns = stops | (is_whole & self._is_aimed.value)
+        self._quick_turns.value = select(goes_far, 0, self._quick_turns.value + select(turns, constant(1), 0))
+        self._is_aimed.value = moment.found & ~stops
         reach = moment.after * h * select(is_false.value, constant(0.5), 1 + _END_OF_STEP / 2)
         aim = select(moment.found & ~stops, reach, math.inf)
         return Crossing(moment.found, stops, done, aim)
