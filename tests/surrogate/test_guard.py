@@ -30,6 +30,16 @@ def convert(states, chosen, random):
     states[chosen, 3] = 0
 
 
+def test_the_reason_for_a_cell_does_not_depend_on_its_neighbours(enzyme_surrogate):
+    """A cell that has failed a check leaps on beside the others, and may then fail an earlier one."""
+    states, parameters = draw_cells(64, np.random.default_rng(0))
+    states[::2, 1] = 1000
+    surrogate = with_network(enzyme_surrogate, threshold=math.inf)
+    surrogate.step(states, 3 * DT, parameters, 0)
+    [(reason, count)] = surrogate.why_solved().items()
+    assert (reason.split()[0], count) == ("S", 32)
+
+
 HOSTS = {
     "as trained": {},
     "overwriting": {"edit": overwrite},

@@ -44,15 +44,23 @@ class Verdict:
 
     def __init__(self, reasons: Sequence[str]) -> None:
         self._numbers = {reason: k for k, reason in enumerate(reasons)}
-        self.failed = Variable(len(reasons))
+        self._failed, self._settled = Variable(len(reasons)), Variable(len(reasons))
 
     def require(self, reason: str, holds: Value) -> None:
         number = self._numbers[reason]
-        self.failed.value = select(holds, self.failed.value, minimum(self.failed.value, number))
+        self._failed.value = select(holds, self._failed.value, minimum(self._failed.value, number))
+
+    def settle(self) -> None:
+        """Fix the reasons so far. A lane that has failed leaps on with the others, and its states then mean nothing."""
+        self._settled.value = self.reason
+
+    @property
+    def reason(self) -> Value:
+        return select(self._settled.value < len(self._numbers), self._settled.value, self._failed.value)
 
     @property
     def passed(self) -> Value:
-        return equal(self.failed.value, len(self._numbers))
+        return equal(self._failed.value, len(self._numbers))
 
 
 def within(bounds: Bounds, values: Mapping[str, Value] | Scope) -> Value:

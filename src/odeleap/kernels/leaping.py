@@ -94,10 +94,11 @@ class LeapKernel:
             self._leap(equations, parameters, columns, t, activations, weights, verdict)
             done.value += 1
             leave_if(done.value >= leaps)
+            verdict.settle()
             batch.take_turn()
         batch.finish(group, select(verdict.passed, Status.LEAPED, PENDING), columns)
         with when(any_lane(~verdict.passed)):
-            failed = convert(verdict.failed.value, "i32")
+            failed = convert(verdict.reason, "i32")
             for lane in loop(0, group.size):
                 with when(lane_of(failed, lane) < len(self.reasons)):
                     batch.notes[DETAILS + lane_of(failed, lane)] += 1
