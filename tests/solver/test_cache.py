@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -59,6 +60,16 @@ def test_a_damaged_kernel_is_replaced(folder, share, truncated):
     stored[place] ^= 0x10
     path.write_bytes(stored[:place] if truncated else stored)
     assert [compilations(), compilations()] == [1, 0]
+
+
+@pytest.mark.parametrize("changed", ["model/formulas.py", "elsewhere/new.py"])
+def test_a_change_anywhere_in_the_package_gives_new_kernels(changed, tmp_path, monkeypatch):
+    package = shutil.copytree(Path(cache.__file__).parents[1], tmp_path / "odeleap")
+    monkeypatch.setattr(cache, "__file__", package / "solver" / "cache.py")
+    before = cache._source_digest.__wrapped__()
+    (package / changed).parent.mkdir(exist_ok=True)
+    (package / changed).write_text("changed = True")
+    assert cache._source_digest.__wrapped__() != before
 
 
 def test_another_models_kernel_under_this_name_is_not_used(folder):

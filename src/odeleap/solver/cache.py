@@ -138,8 +138,8 @@ def cache_folder() -> Path:
 
 @cache
 def _source_digest() -> str:
-    package = Path(__file__).parents[1]
-    files = sorted(path for layer in ("ir", "kernels", "backends") for path in (package / layer).rglob("*.py"))
+    """Of the whole package, so that no file can leave a stale kernel behind, wherever it lies."""
+    files = sorted(path for path in Path(__file__).parents[1].rglob("*") if path.suffix in (".py", ".jinja"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
 
 
