@@ -236,6 +236,11 @@ def select(condition: Value, if_true: Operand, if_false: Operand) -> Value:
     return node("select", a.type, coerce(condition, Type("bool", a.type.varying)), a, b)
 
 
+def number_of(value: Value) -> Value:
+    """A truth value as 1 or 0, and a number as it is."""
+    return select(value, constant(1), 0) if value.type.kind == "bool" else value
+
+
 def equal(a: Operand, b: Operand) -> Value:
     return binary("eq", a, b)
 

@@ -33,6 +33,11 @@ class Interval(NamedTuple):
     def magnitude(self) -> Value:
         return maximum(-self.low, self.high)
 
+    @property
+    def mignitude(self) -> Value:
+        """The least absolute value."""
+        return maximum(maximum(self.low, -self.high), 0)
+
     def holds(self, x: float) -> Value:
         return (self.low <= x) & (self.high >= x)
 
@@ -72,7 +77,7 @@ def _square(x: Interval) -> Interval:
 
 
 def _absolute(x: Interval) -> Interval:
-    return Interval(maximum(maximum(x.low, -x.high), 0), x.magnitude)
+    return Interval(x.mignitude, x.magnitude)
 
 
 def _divide(a: Interval, b: Interval) -> Interval:

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from odeleap.errors import UnsupportedModelError
 from odeleap.ir.transform import substitute
-from odeleap.ir.values import Operand, Value, binary, constant, equal, floor, libm, placeholder, select
+from odeleap.ir.values import Operand, Value, binary, constant, equal, floor, libm, number_of, placeholder, select
 from odeleap.kernels import elementary
 from odeleap.kernels.removable import Quotient, factors_of, leaves_of, limit_of, may_vanish_together
 from odeleap.kernels.terms import split_constant
@@ -62,7 +62,7 @@ class Scope:
         return self.number(symbol(name))
 
     def number(self, formula: Formula, strict: bool = True) -> Value:
-        return _number(self._lower((formula, strict)))
+        return number_of(self._lower((formula, strict)))
 
     def truth(self, formula: Formula) -> Value:
         return self._truth(self._lower((formula, True)))
@@ -106,8 +106,8 @@ class Scope:
             case "and" | "or":
                 return binary(operator, *map(self._truth, operands))
             case "select":
-                return select(self._truth(operands[0]), *map(_number, operands[1:]))
-        numbers = [_number(operand) for operand in operands]
+                return select(self._truth(operands[0]), *map(number_of, operands[1:]))
+        numbers = [number_of(operand) for operand in operands]
         fast = None if strict else self._fast(operator, numbers)
         value = _strict(operator, numbers, self._decide) if fast is None else fast
         return self._with_limit(formula, value, strict) if operator in ("multiply", "divide") else value
@@ -223,7 +223,3 @@ def _product(factors: list[Value]) -> Value:
     rest = sorted((value for _, value in parts if value is not None), key=attrgetter("serial"))
     coefficient = math.prod(factor for factor, _ in parts)
     return reduce(Value.__mul__, rest, constant(1)) * coefficient
-
-
-def _number(value: Value) -> Value:
-    return select(value, constant(1), 0) if value.type.kind == "bool" else value

@@ -15,6 +15,7 @@ from odeleap.ir.values import (
     equal,
     is_finite,
     lane_of,
+    number_of,
     select,
     to_real,
     truth,
@@ -66,7 +67,7 @@ class SolveKernel:
         )
         integration.run()
 
-        memory = [select(was_true.value, constant(1), 0) for was_true in integration.events.was_true]
+        memory = [number_of(was_true.value) for was_true in integration.events.was_true]
         columns = column_array([*dynamics.leave(integration.t.value, y), *memory], self.layout.states)
         fits = dynamics.space.fold(lambda fits, i: fits & is_finite(convert(y[i], self.layout.states)), truth(True))
         outcome = integration.outcome.value

@@ -7,6 +7,7 @@ import numpy as np
 import numpy.typing as npt
 
 from odeleap.errors import InputError
+from odeleap.kernels.integration.switches import SAME
 from odeleap.kernels.status import Status
 from odeleap.solver.arguments import (
     Floats,
@@ -22,7 +23,6 @@ from odeleap.solver.arguments import (
 from odeleap.solver.model import Model
 
 type Schedule = Mapping[float, Mapping[str, npt.ArrayLike | Callable[[Floats], npt.ArrayLike]]]
-_SAME_TIME = 1e-12  # relative: a dose at 0.3 belongs to the sample at 0.1 + 0.2
 
 
 class Simulation:
@@ -66,9 +66,9 @@ class Simulation:
             now = until
 
         for time in self.times:
-            while changes and changes[-1][0] <= time + _SAME_TIME * abs(time):
+            while changes and changes[-1][0] <= time + SAME * abs(time):
                 moment, values = changes.pop()
-                advance(time if moment >= time - _SAME_TIME * abs(time) else moment)
+                advance(time if moment >= time - SAME * abs(time) else moment)
                 self._apply(values, now)
             advance(time)
             same = self.variables == self._model.states
@@ -82,7 +82,7 @@ class Simulation:
             raise InputError("schedule must map each time to a dict of changes, such as {10: {'EGF': 0}}.")
         changes = sorted(((as_number(t, "A time in schedule"), one) for t, one in schedule.items()), key=lambda c: c[0])
         for time, values in changes:
-            if time < self.times[0] - _SAME_TIME * abs(time):
+            if time < self.times[0] - SAME * abs(time):
                 raise InputError(f"schedule has a change at {time:g}, before the run starts at {self.times[0]:g}.")
             self._model.parameter_order(name for name in values if name not in self._model.states)
         return changes

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from odeleap.ir.tracing import Array, Variable, when
-from odeleap.ir.values import Value, any_lane, constant, equal, maximum, minimum, select, truth
+from odeleap.ir.values import Value, any_lane, constant, equal, maximum, minimum, number_of, select, truth
 from odeleap.kernels.dynamics import Dynamics
 from odeleap.kernels.elementary import limits
 from odeleap.kernels.integration.error_control import ErrorControl
@@ -88,7 +88,7 @@ class Crossings:
         goes_far = (stops | is_whole) & (done * h > longest * _BRIEF)
         # Rounding can end an aimed step across its switch, but a last bit short of the leeway, and so with no stop.
         turns = stops | (is_whole & self._is_aimed.value)
-        self._quick_turns.value = select(goes_far, 0, self._quick_turns.value + select(turns, constant(1), 0))
+        self._quick_turns.value = select(goes_far, 0, self._quick_turns.value + number_of(turns))
         self._is_aimed.value = moment.found & ~stops
         reach = moment.after * h * select(is_false.value, constant(0.5), 1 + _END_OF_STEP / 2)
         aim = select(moment.found & ~stops, reach, math.inf)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from odeleap.ir.tracing import Array, Variable, leave_if, repeat, when
-from odeleap.ir.values import INDEX, Value, any_lane, constant, equal, floor, maximum, minimum, select, truth
+from odeleap.ir.values import INDEX, Value, any_lane, constant, equal, floor, maximum, minimum, number_of, select, truth
 from odeleap.kernels.dynamics import Dynamics
 from odeleap.kernels.elementary import limits
 from odeleap.kernels.growth import multiplying_states
@@ -75,7 +75,7 @@ class Integration:
     def _run_fixed(self, step: float) -> None:
         """Equal steps of at most the given size. Events fire at the ends of steps."""
         shy = 1 - max(1e-9, 4 * float(limits(self._end).eps))  # so that rounding adds no step
-        count = floor((self._end - self._start) / step * shy) + select(self._end > self._start, constant(1), 0)
+        count = floor((self._end - self._start) / step * shy) + number_of(self._end > self._start)
         h, turn = (self._end - self._start) / count, Variable(0.0)
         with repeat():
             t = self.t.value = select(turn.value < count, self._start + turn.value * h, self._end)

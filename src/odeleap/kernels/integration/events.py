@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 from odeleap.ir.tracing import Array, Variable, leave_if, repeat
-from odeleap.ir.values import INDEX, Value, any_lane, constant, differ, equal, select, truth
+from odeleap.ir.values import INDEX, Value, any_lane, constant, differ, equal, number_of, select, truth
 from odeleap.kernels.dynamics import Dynamics
 from odeleap.kernels.integration.switches import Switches
 
@@ -40,7 +40,7 @@ class Events:
             for k, (event, now) in enumerate(zip(events, dynamics.at(self.triggers, t, y), strict=True)):
                 rose = lanes & now & ~self.was_true[k].value
                 self.was_true[k].value = now
-                count = waiting[k].value + select(rose, constant(1), 0)
+                count = waiting[k].value + number_of(rose)
                 waiting[k].value = count if event.persistent else select(now, count, 0)
                 for variable, value in zip(saved[k], dynamics.at(self._values[k], t, y), strict=True):
                     variable.value = select(rose, value, variable.value) if event.values_from_trigger_time else value
@@ -52,7 +52,7 @@ class Events:
             firings.value += 1
             take_turn()
             for k, count_left in enumerate(waiting):
-                count_left.value -= select(equal(chosen, k), constant(1), 0)
+                count_left.value -= number_of(equal(chosen, k))
             self._assign(chosen, saved, t, y)
             self._switches.refresh(t, y)
         return busy.value

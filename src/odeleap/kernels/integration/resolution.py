@@ -77,7 +77,7 @@ class Resolution:
         [x] = enclose(operands[-1:], leaves)
         if op in _WIDEST:
             return x.width / _WIDEST[op]
-        least = maximum(maximum(x.low, -x.high), 0)
+        least = x.mignitude
         if op in _FLATTENING:
             return x.width / (least + 1)
         stride = select(x.width > 0, x.width / (least * (_LARGEST_RATIO - 1)), 0)

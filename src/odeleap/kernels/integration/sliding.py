@@ -6,7 +6,7 @@ from functools import partial
 from odeleap.ir.derivatives import gradients
 from odeleap.ir.tracing import Array, trace
 from odeleap.ir.transform import substitute
-from odeleap.ir.values import Value, constant, differ, select
+from odeleap.ir.values import Value, constant, differ, number_of, select
 from odeleap.kernels.dynamics import Dynamics
 from odeleap.kernels.elementary import limits
 from odeleap.kernels.integration.switches import Switch, Switches
@@ -90,7 +90,7 @@ class Sliding:
         hold = partial(self._dynamics.hold, t=t, y=y)
         for surface in self._surfaces:
             hold(self._sides(surface, is_at) | {surface.sliding: constant(1)})
-        hold({one.sliding: _number(pull < 0) for one, pull in zip(self._surfaces, self._pulls, strict=True)})
+        hold({one.sliding: number_of(pull < 0) for one, pull in zip(self._surfaces, self._pulls, strict=True)})
         for _ in range(min(len(self._surfaces), 3)):  # dropping one changes the mix on those that it feeds
             pairs = zip(self._surfaces, self._mixes, strict=True)
             hold({one.sliding: select((mix >= 0) & (mix < 1), one.sliding, 0) for one, mix in pairs})
@@ -133,7 +133,3 @@ class Sliding:
 
 def _dot(a: dict[int, Value], b: dict[int, Value]) -> Value:
     return sum((a[k] * b[k] for k in a if k in b), constant(0))
-
-
-def _number(holds: Value) -> Value:
-    return select(holds, constant(1), 0)

@@ -9,7 +9,7 @@ from operator import attrgetter
 from odeleap.ir.derivatives import finite, gradients
 from odeleap.ir.tracing import Array
 from odeleap.ir.transform import dependents, meaning_of, walk
-from odeleap.ir.values import Value, constant, equal, floor, maximum, select, truth
+from odeleap.ir.values import Value, constant, equal, floor, maximum, number_of, select, truth
 from odeleap.kernels.dynamics import Dynamics
 from odeleap.kernels.elementary import limits
 from odeleap.kernels.lowering import at_once
@@ -152,6 +152,6 @@ class Switches:
             now = floor(gap + rounding)
         elif in_trigger or states:
             now = exact & (gap > rounding) if op == "lt" else exact | (gap >= -rounding)
-        exact, now = (one if op == "floor" else select(one, constant(1), 0) for one in (exact, now))
+        exact, now = number_of(exact), number_of(now)
         held, nesting = self._dynamics.new_mode(), self._nesting[gap] + 1
         return Switch(held, gap, exact, now, rounding, slopes, states, op == "floor", in_trigger, nesting)
