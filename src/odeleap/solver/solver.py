@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from odeleap.errors import InputError, did_you_mean
 from odeleap.ir.values import Kind
@@ -55,6 +56,17 @@ class Solver(Stepper):
 
     def __repr__(self) -> str:
         return f"<Solver of {self.model.name}: rtol {self.rtol:g}, method {self.method}>"
+
+    def describe(self) -> dict[str, Any]:
+        settings = self._settings
+        return {
+            "kind": "solver",
+            "method": self.method,
+            "rtol": self.rtol,
+            "atol": settings.atol and list(settings.atol),
+            "fixed_step": settings.fixed_step,
+            "max_steps": settings.max_steps,
+        }
 
     def links(self, layout: Layout) -> list[Link]:
         stiff = "rodas3" if self.rtol >= _TIGHTEST_FOR_LOW_ORDER else "rodas5p"

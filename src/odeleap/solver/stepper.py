@@ -43,6 +43,10 @@ class Stepper(ABC):
     def links(self, layout: Layout) -> list[Link]:
         """The kernels that a step runs, in order."""
 
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """What tells it from other steppers of its model, as JSON. Users' files hold this, so keep the keys."""
+
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_chains": {}}  # another process compiles for its own processor
 

@@ -1,5 +1,6 @@
 """The guarded stepper: the network where it can be trusted, and the solver everywhere else."""
 
+import hashlib
 import math
 import threading
 from collections import Counter
@@ -69,6 +70,15 @@ class Surrogate(Stepper):
             with _tally_lock:
                 tally[0] += len(after)
         return after
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "kind": "surrogate",
+            "dt": self.dt,
+            "weights": hashlib.sha256(self.network.weights.tobytes()).hexdigest(),
+            "threshold": repr(self.network.threshold),
+            "latest": repr(self.network.latest),
+        }
 
     def why_solved(self, reset: bool = False) -> dict[str, int]:
         """For each reason, how many cell steps it has sent to the solver so far; the commonest first."""

@@ -4,7 +4,6 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -68,11 +67,14 @@ class Design:
         return {
             "runs": self.runs,
             "fixed values": self.fixed,
-            "ranges": {name: astuple(one) for name, one in self._ranges.items()},
+            "ranges": {name: [one.low, one.high, one.log] for name, one in self._ranges.items()},
             "table": [*self._columns, table.hexdigest()] if self._columns else None,
-            # The first draw shows it if a newer NumPy or SciPy makes other numbers of the same seed.
-            "design and seed": [self._method, self._seed, *self._shares_from(0)(1)[0]] if self._ranges else None,
+            "design and seed": [self._method, self._seed] if self._ranges else None,
         }
+
+    def first_draw(self) -> list[float]:
+        """It shows whether a newer NumPy or SciPy makes other numbers of the same seed."""
+        return self._shares_from(0)(1)[0].tolist()
 
     def _shares_from(self, start: int) -> Callable[[int], Floats]:
         dimensions = len(self._ranges)

@@ -5,21 +5,28 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 lazy import xarray
 
 from odeleap.errors import InputError
+from odeleap.kernels import NUMERICS
 from odeleap.kernels.status import Status
+from odeleap.sampling.sweeps.design import Design
 from odeleap.sampling.sweeps.formats import STATUS_ATTRIBUTES, Format
+from odeleap.sampling.sweeps.migration import migrated
 from odeleap.sampling.sweeps.plan import DIMENSIONS, Chunk, Plan
 from odeleap.storage import replacing
 
 _MOST_BYTES_IN_MEMORY = 2e9
+# These may change once a sweep is finished.
+_OF_THE_SOFTWARE = {
+    "numerics": "a version of odeleap that has other numerics",
+    "first draw": "a version of NumPy or SciPy that draws other numbers",
+}
 
 
 @dataclass
@@ -60,8 +67,9 @@ class Disk:
     claims more than there is.
     """
 
-    def __init__(self, path: Path, format: Format, job: dict[str, Any]) -> None:
-        self._path, self._format, self._job = path, format, json.loads(json.dumps(job))
+    def __init__(self, path: Path, format: Format, plan: Plan, design: Design) -> None:
+        job = plan.describe() | design.describe() | {"numerics": NUMERICS, "first draw": design.first_draw()}
+        self._path, self._format, self._plan, self._job = path, format, plan, json.loads(json.dumps(job))
         self._partial, self._record = _beside(path, ".partial"), _beside(path, ".job.json")
         found = path if path.exists() else self._partial
         self.tally = self._resume(found) if found.exists() else Tally()
@@ -83,20 +91,27 @@ class Disk:
         return self._format.open(self._path)
 
     def _save(self) -> None:
+        tally = {"done": self.tally.done, "counts": self.tally.counts, "mark": self.tally.mark}
         with replacing(self._record) as partial:
-            partial.write_text(json.dumps({"job": self._job, "tally": asdict(self.tally)}, indent=1))
+            partial.write_text(json.dumps({"job": self._job, "tally": tally}, indent=1))
 
     def _resume(self, found: Path) -> Tally:
         remedy = "Choose another output, or delete it to start again."
         try:
             record = json.loads(self._record.read_bytes())
-            tally, job = Tally(**record["tally"]), dict(record["job"])
+            tally = Tally(record["tally"]["done"], record["tally"]["counts"], record["tally"]["mark"])
+            job = migrated(dict(record["job"]), tally.counts, self._plan)
         except OSError, ValueError, KeyError, TypeError:
             raise InputError(f"{found} exists, and no readable {self._record.name} says what it is. {remedy}") from None
-        if differences := [aspect for aspect, value in self._job.items() if job.get(aspect) != value]:
+        differing = [aspect for aspect, value in self._job.items() if job.get(aspect) != value]
+        if differences := [aspect for aspect in differing if aspect not in _OF_THE_SOFTWARE]:
             raise InputError(f"{found} belongs to a sweep that differs in: {', '.join(differences)}. {remedy}")
-        finished = found == self._path
-        unfinished = tally.done < job["runs"]
+        finished, unfinished = found == self._path, tally.done < job["runs"]
+        if differing and unfinished and tally.done:
+            raise InputError(
+                f"{found} was begun with {_OF_THE_SOFTWARE[differing[0]]}, and their results must not be mixed. "
+                "Finish it with the version that began it, choose another output, or delete it to start again."
+            )
         if (finished and unfinished) or (tally.done and not self._format.holds(found, tally.mark, finished)):
             raise InputError(f"{found} was changed after the sweep wrote it. {remedy}")
         return tally

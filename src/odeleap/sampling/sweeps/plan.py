@@ -9,7 +9,6 @@ import numpy as np
 import numpy.typing as npt
 
 from odeleap.errors import InputError, SolverError
-from odeleap.kernels.batch import Layout
 from odeleap.kernels.status import Status
 from odeleap.sampling.sweeps.design import Design
 from odeleap.solver.arguments import Floats, Statuses, as_mapping, as_number
@@ -24,6 +23,7 @@ DIMENSIONS = {
     **dict.fromkeys(SUMMARIES, ("run", "variable")),
     "runs": ("run", "time", "variable"),
 }
+STEPPER = "solver or surrogate"
 _KEEPABLE = (*SUMMARIES, "runs")
 
 
@@ -120,15 +120,15 @@ class Plan:
         initial = {name: given.pop(name) for name in model.states if name in given}
         return Simulation(model, self.times, given, initial, self._schedule, self.variables)
 
-    def describe(self) -> dict[str, Any]:
+    @property
+    def varied(self) -> tuple[str, ...]:
         model = self.stepper.model
-        varied = model.parameter_order(name for name in (*self.names, *self._fixed) if name not in model.states)
-        kernels = hashlib.sha256()
-        for link in self.stepper.links(Layout(varied, "f64")):
-            kernels.update(repr(link.recipe).encode() + (b"" if link.weights is None else link.weights.tobytes()))
+        return model.parameter_order(name for name in (*self.names, *self._fixed) if name not in model.states)
+
+    def describe(self) -> dict[str, Any]:
         return {
-            "model": model.digest,
-            "solver or surrogate": kernels.hexdigest(),
+            "model": self.stepper.model.digest,
+            STEPPER: self.stepper.describe(),
             "times": [self.times[0], self.times[-1], len(self.times), hashlib.sha256(self.times.tobytes()).hexdigest()],
             "schedule": sorted(self._schedule.items()),
             "variables": self.variables,

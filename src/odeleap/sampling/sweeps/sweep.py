@@ -85,7 +85,7 @@ def sweep(
             if not path.parent.is_dir():
                 raise InputError(f"Cannot write {path}: its folder is missing. Create it, or choose another.")
             stack.enter_context(exclusive(path))
-            destination = Disk(path, format, plan.describe() | drawn.describe())
+            destination = Disk(path, format, plan, drawn)
         tally, resumed = destination.tally, destination.tally.done
         report = progress or (lambda done, runs: None)
         report(resumed, drawn.runs)
