@@ -190,6 +190,20 @@ def test_a_surrogate_exports_with_its_guard_and_its_solver(small_surrogate, tmp_
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
 
 
+def test_the_looser_solver_takes_only_the_first_horizon(tmp_path):
+    saved = odeleap.Surrogate.load(Path(__file__).parents[1] / "surrogate" / "saved" / "format1.leap")
+    job, model = saved.job, saved.model
+    network = replace(saved.network, threshold=-1e30, latest=job.horizon, early_rtol=0.1)
+    exported = Exported(odeleap.Surrogate(job, network, odeleap.Solver(model, 1e-9)), tmp_path)
+    start = model.initial_state(1)
+    loose, tight = (odeleap.Solver(model, rtol).step(start, job.dt) for rtol in (0.1, 1e-9))
+    assert abs(loose - tight).max() > 1e-6
+    for t, expected in ((0.0, loose), (job.horizon, tight)):
+        states = start.copy()
+        assert exported.call("step", 1, states, None, t, job.dt, None) == 0
+        np.testing.assert_allclose(states, expected, atol=1e-8)
+
+
 def test_the_self_test_fails_for_another_guard(tmp_path):
     saved = odeleap.Surrogate.load(Path(__file__).parents[1] / "surrogate" / "saved" / "format1.leap")
     for folder, threshold in (("lenient", 100.0), ("strict", -100.0)):

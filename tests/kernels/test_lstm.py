@@ -8,6 +8,7 @@ from traced import on_rows
 from odeleap.ir.tracing import scratch
 from odeleap.kernels.lstm import lstm_cell
 from odeleap.kernels.network import Shape, forward
+from odeleap.kernels.rollout import MAGNIFIED
 from odeleap.training.learner import Learner
 from odeleap.training.tape import Tape
 
@@ -63,7 +64,9 @@ def test_a_cell_with_memory_is_pytorchs():
 def test_the_rollout_has_autograds_gradient(shape):
     random, windows, length, outputs = np.random.default_rng(0), 64, 7, shape.outputs
     reach = random.uniform(0.05, 0.3, outputs)
-    learner = Learner(shape, tuple(reach), random)
+    factors, offsets, *magnified = random.normal(size=(2 + MAGNIFIED, outputs))
+    constants = np.vstack([reach, factors, offsets, magnified])
+    learner = Learner(shape, constants, random)
     learner.weights[:] = torch.tensor(random.normal(0, 0.3, shape.weights))
     size = (windows, length)
     inputs, increments = random.normal(size=(*size, shape.inputs)), random.normal(0, 0.2, (*size, outputs))
@@ -71,18 +74,21 @@ def test_the_rollout_has_autograds_gradient(shape):
     taken[:, 0] = True
     rows = np.concatenate([inputs, increments, importance, taken], axis=2, dtype=np.float32)
     starts = np.arange(windows, dtype=np.int32) * length
-    tape = Tape(shape, learner.weights, tuple(reach), windows * length)
+    tape = Tape(shape, learner.weights, constants, windows * length)
     errors = tape.roll(rows.reshape(windows * length, -1), starts, length, 1.0)
     errors = errors.transpose(1, 0, 2).reshape(length, windows).copy()
 
     matrices = [matrix.double().requires_grad_() for matrix in learner.matrices]
-    drift, norms = torch.zeros(windows, outputs, dtype=torch.float64), []
+    drift, norms, losses = torch.zeros(windows, outputs, dtype=torch.float64), [], []
     for step in range(length):
         given, true, weight, used = (torch.tensor(one[:, step]) for one in (inputs, increments, importance, taken))
         seen = given + torch.nn.functional.pad(drift, (0, shape.inputs - outputs))
         drift = drift + used * (in_pytorch(shape, matrices, seen) * torch.tensor(reach) - true)
         norms.append((drift * weight).norm(dim=1))
-    torch.stack(norms).mean().backward()
+        slopes = (given[:, :outputs] + true) * torch.tensor(factors) + torch.tensor(offsets)
+        sums = (drift * slopes) @ torch.tensor(np.transpose(magnified))
+        losses.append(torch.cat([drift * weight, sums], dim=1).norm(dim=1))
+    torch.stack(losses).mean().backward()
 
     np.testing.assert_allclose(errors, torch.stack(norms).detach(), atol=3e-4)
     tape.sum_gradients(windows * length // tape.lanes)

@@ -10,6 +10,7 @@ from trained import DT, RANGES, STEPS, draw_cells, enzyme_model, error_measure, 
 import odeleap
 from odeleap import InputError, Model, Status, TrainingError
 from odeleap.kernels.network import Shape
+from odeleap.kernels.rollout import MAGNIFIED
 from odeleap.training.learner import Learner
 from odeleap.training.pool import Pool
 
@@ -114,7 +115,7 @@ def test_a_large_networks_gradient_does_not_depend_on_the_threads(monkeypatch):
     def gradients(threads):
         monkeypatch.setattr("odeleap.solver.threads._threads", threads)
         random, pools = np.random.default_rng(0), (Pool(), Pool())
-        learner = Learner(Shape(3, 2, 40, 3), (0.1, 0.1), random)
+        learner = Learner(Shape(3, 2, 40, 3), np.full((3 + MAGNIFIED, 2), 0.1), random)
         learner.weights[:] = torch.tensor(random.normal(0, 0.1, learner.shape.weights))
         for pool in pools:
             pool.add(random.random((200, 10, 8), np.float32))

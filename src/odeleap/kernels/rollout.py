@@ -8,10 +8,11 @@ from dataclasses import dataclass
 
 from odeleap.ir.program import Program
 from odeleap.ir.tracing import Array, Variable, array_argument, loop, read_rows, scalar_argument, scratch, trace
-from odeleap.ir.values import Kind, Value, convert, lane_count, lane_numbers, minimum, sqrt
+from odeleap.ir.values import Kind, Value, convert, lane_count, lane_numbers, minimum, select, sqrt
 from odeleap.kernels.lstm import VECTORS
 from odeleap.kernels.network import GATES, Shape, forward
 
+MAGNIFIED = 3  # weighted sums of the errors, which the loss counts beside the errors themselves
 _SMOOTHING = 1e-10
 _STEEPEST = 3.0  # per step of a window: past a switch's tipping point the gradient says nothing useful
 
@@ -22,6 +23,10 @@ class RolloutKernel:
 
     A row holds the inputs, the true increments, each output's weight in the error, and 1 if the network takes that
     step (else 0). The loss is the sum over steps of the weighted error's norm, times `emphasis`.
+
+    `constants` has rows of one number for each output: its reach; the factor and the offset that turn its feature into
+    the slope of its state against that feature; and the weights of the states' errors in each magnified sum. Those
+    sums join the norm in the loss, but not the error on the tape.
 
     The tape is (slot, activation, lane), with one slot for each step of each group. It ends with each layer's
     target replaced by the loss's gradient there; two rows follow the activations: the error, and 1 if taken.
@@ -43,10 +48,10 @@ class RolloutKernel:
         def body() -> None:
             groups, length = scalar_argument("groups", "i32"), scalar_argument("length", "i32")
             starts, samples = array_argument("starts", "i32"), array_argument("samples", "f32")
-            weights, reach = array_argument("weights", "f32"), array_argument("reach", "f32")
+            weights, constants = array_argument("weights", "f32"), array_argument("constants", "f32")
             tape = array_argument("tape", "f32", varying=True)
             emphasis = convert(scalar_argument("emphasis", "f64"), "f32")
-            window = _Window(self, weights, reach)
+            window = _Window(self, weights, constants)
             for group in loop(0, groups):
                 first = starts[lane_numbers() + group * lane_count()]
                 window.clear()
@@ -61,8 +66,10 @@ class RolloutKernel:
 
 
 class _Window:
-    def __init__(self, kernel: RolloutKernel, weights: Array, reach: Array) -> None:
-        self._shape, self._errors_at, self._weights, self._reach = kernel.shape, kernel.errors_at, weights, reach
+    def __init__(self, kernel: RolloutKernel, weights: Array, constants: Array) -> None:
+        self._shape, self._errors_at, self._weights = kernel.shape, kernel.errors_at, weights
+        rows = [constants.shifted(k * kernel.shape.outputs) for k in range(3 + MAGNIFIED)]
+        self._reach, self._factors, self._offsets, *self._magnified = rows
         self._carried = scratch(self._shape.outputs)  # forwards the error of the state, backwards the gradient
 
     def clear(self) -> None:
@@ -79,15 +86,22 @@ class _Window:
             slot[i] = row[i]
         outputs = forward(shape, self._weights, slot, for_training=True)
         slot[self._errors_at + 1] = taken = importance[shape.outputs]
-        squares = Variable(_SMOOTHING)
+        squares, sums = Variable(_SMOOTHING), [Variable(0.0) for _ in self._magnified]
+        slopes = scratch(shape.outputs)
         for i in loop(0, shape.outputs):
             error[i] = drift = error[i] + taken * (outputs[i] * self._reach[i] - increments[i])
             weighted = drift * importance[i]
             squares.value += weighted * weighted
             outputs[i] = weighted * importance[i]
-        slot[self._errors_at] = norm = sqrt(squares.value)
+            slope = (row[i] + increments[i]) * self._factors[i] + self._offsets[i]
+            slopes[i] = slope = select(importance[i] > 0, slope, 0)  # a row of zeros stands for no sample
+            for total, weights in zip(sums, self._magnified, strict=True):
+                total.value += drift * slope * weights[i]
+        slot[self._errors_at] = sqrt(squares.value)
+        share = Variable(emphasis / sqrt(sum((total.value * total.value for total in sums), squares.value)))
         for i in loop(0, shape.outputs):
-            outputs[i] *= emphasis / norm
+            first, *others = (total.value * weights[i] for total, weights in zip(sums, self._magnified, strict=True))
+            outputs[i] = (outputs[i] + slopes[i] * sum(others, first)) * share.value
 
     def retrace(self, slot: Array, limit: Value) -> None:
         shape, weights, total = self._shape, self._weights, self._carried

@@ -35,6 +35,7 @@ class SolveKernel:
     layout: Layout
     real: Kind
     settings: Settings
+    window: tuple[float, float] | None = None  # a step that is not within these times is left to the next link
 
     @property
     def vectors(self) -> int:
@@ -65,6 +66,8 @@ class SolveKernel:
         integration.retire(
             ~reduce(Value.__and__, (equal(p, p) for p in parameters.values()), usable), Status.NOT_FINITE
         )
+        if self.window:
+            integration.retire((batch.t < self.window[0]) | (batch.t + batch.dt > self.window[1]), PENDING)
         integration.run()
 
         memory = [number_of(was_true.value) for was_true in integration.events.was_true]

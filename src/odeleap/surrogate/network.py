@@ -13,6 +13,7 @@ from odeleap.model.formulas import TIME
 from odeleap.sampling.job import PROMISED_HORIZONS, Job
 from odeleap.solver.arguments import Floats
 from odeleap.solver.model import Model
+from odeleap.solver.solver import Solver
 
 _DEEPEST = 64
 
@@ -25,6 +26,7 @@ class Network:
     threshold: float = math.inf  # a cell whose score reaches it goes to the solver
     latest: float = math.inf  # so does one whose step ends after this time
     horizons: int = PROMISED_HORIZONS  # for how many the promise holds; 1 if no solver could follow the model so far
+    early_rtol: float | None = None  # of a looser solver, for the cells that are refused within the first horizon
 
     def kernel_weights(self) -> Floats:
         """See `LeapKernel`."""
@@ -33,7 +35,8 @@ class Network:
     def to_data(self) -> dict[str, Any]:
         """The limits are text, because JSON has no infinity."""
         limits = {"threshold": repr(self.threshold), "latest": repr(self.latest)}
-        return {"encoding": asdict(self.encoding), "critic": asdict(self.critic), **limits, "horizons": self.horizons}
+        promise = {"horizons": self.horizons, "early_rtol": self.early_rtol}
+        return {"encoding": asdict(self.encoding), "critic": asdict(self.critic), **limits, **promise}
 
     @classmethod
     def from_data(cls, model: Model, job: Job, data: dict[str, Any], weights: Floats) -> Self:
@@ -61,7 +64,8 @@ class Network:
         if not sound or weights.dtype != np.float32 or weights.shape != (critic.second.end,):
             raise ValueError("its network does not fit its model")
         limits = float(data["threshold"]), float(data["latest"])
-        return cls(encoding, critic, weights, *limits, int(data.get("horizons", PROMISED_HORIZONS)))
+        early_rtol = None if data.get("early_rtol") is None else Solver(model, data["early_rtol"]).rtol
+        return cls(encoding, critic, weights, *limits, int(data.get("horizons", PROMISED_HORIZONS)), early_rtol)
 
 
 def _bounds(data: dict[str, Any]) -> Bounds:

@@ -22,6 +22,7 @@ from odeleap.solver.stepper import Stepper
 from odeleap.storage import PathLike, strict_json
 from odeleap.surrogate import container
 from odeleap.surrogate.network import Network
+from odeleap.surrogate.relay import Relay
 
 NO_TIME = "the host passes no t, and the network is trusted only up to a certain time"
 _tally_lock = threading.RLock()  # a signal's handler may step too
@@ -50,7 +51,10 @@ class Surrogate(Stepper):
         kernel = LeapKernel(layout, self.dt, self.network.encoding, self.network.critic)
         reasons = tuple(kernel.reasons)
         leap = Link(kernel, len(reasons), self.network.kernel_weights(), partial(_add, self._tally(reasons)))
-        return [leap, *self.fallback.links(layout)]
+        # Without a time limit a host need not pass t, and would never leave the first horizon.
+        early_rtol = self.network.early_rtol if self.network.latest < math.inf else None
+        behind = Relay(self.job, early_rtol, self.fallback) if early_rtol else self.fallback
+        return [leap, *behind.links(layout)]
 
     def step(
         self,

@@ -15,8 +15,9 @@ from odeleap.training.learner import Learner
 from odeleap.training.loop import descend
 from odeleap.training.pool import draw_in_proportion
 from odeleap.training.samples import Sampler
+from odeleap.training.sensitivity import errors_later
 from odeleap.training.variants import admitted
-from odeleap.verification.trial import Trial
+from odeleap.verification.trial import Score, Trial
 
 _BATCH, _BATCHES_AT_ONCE, _RATE = 512, 250, 3e-2
 _ORDINARY_COST, _HARMLESS_COST = 2.0, 0.2  # of misjudging an ordinary step, and of rejecting a harmless disturbed one
@@ -25,6 +26,7 @@ _TRANSIENT_COST, _HIGHEST_COST = 20, 5
 _ORDINARY_SHARE, _HARMLESS_ERRORS = 0.9, (0.1, 0.3)
 _CLEARLY = 1.5  # times a limit: a step that errs by more is harmful
 _NEARLY_BROKEN = 0.8  # of the tolerance
+_MOST_OF_THE_TIME, _MOST_BLAMED, _LATER_COST = 0.95, 0.05, 3
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,14 @@ class Lessons:
 
 
 def gather_lessons(
-    unguarded: Surrogate, learner: Learner, sampler: Sampler, trial: Trial, random: np.random.Generator
+    unguarded: Surrogate,
+    learner: Learner,
+    sampler: Sampler,
+    trial: Trial,
+    random: np.random.Generator,
+    magnifies: bool,
 ) -> Lessons:
+    """If the model `magnifies` errors after the horizon, they are followed there."""
     job, solver, tolerance = unguarded.job, unguarded.fallback, unguarded.job.tolerance
 
     def examined(states: Floats, values: dict[str, Floats]) -> tuple[Floats, Floats, np.typing.NDArray[np.bool_]]:
@@ -53,9 +61,11 @@ def gather_lessons(
     ahead = np.maximum.accumulate(score.by_step[::-1])[::-1].T[kept] / tolerance
     blamed = (ahead > _NEARLY_BROKEN) & (own_errors > np.median(own_errors))
     limit = float(np.clip(np.quantile(own_errors, _ORDINARY_SHARE) / tolerance, *_HARMLESS_ERRORS)) * tolerance
-    own_harmful = blamed | (own_errors > _CLEARLY * tolerance)
+    gravity = _gravity_later(unguarded, trial, score)[kept.nonzero()[0]] if magnifies else np.zeros(len(own))
+    own_harmful = blamed | (own_errors > _CLEARLY * tolerance) | (gravity > 0)
     # The first steps of a run are transients, which cost the solver many times what the later ones do.
     own_costs = _ORDINARY_COST * np.where(own_harmful, 1, 1 + _TRANSIENT_COST / (1 + kept.nonzero()[1]) ** 2)
+    own_costs *= np.maximum(gravity, 1)
 
     host = trial.host(unguarded.model, job, random)
     longer = draw_scenario(job, solver, trial.scenario.cells, random, stretch=2)
@@ -78,6 +88,17 @@ def gather_lessons(
     clear = harmful | (errors < limit)
     seen = np.concatenate([own, np.concatenate([part[0] for part in parts])[clear]])
     return Lessons(seen, np.append(own_harmful, harmful[clear]), np.append(own_costs, costs[clear]), len(own))
+
+
+def _gravity_later(unguarded: Surrogate, trial: Trial, score: Score) -> Floats:
+    """For the few cells whose errors grow most after the horizon, the cost of leaping them; for the others 0.
+
+    Near a bifurcation even the network's best steps are too poor, so every step of such a cell is blamed.
+    """
+    job = unguarded.job
+    later = np.quantile(errors_later(unguarded.fallback, job, trial, score), _MOST_OF_THE_TIME, axis=0)
+    limit = max(float(np.quantile(later, 1 - _MOST_BLAMED)), _HARMLESS_ERRORS[1] * job.tolerance)
+    return np.where(later > limit, _LATER_COST * np.minimum(later / limit, _HIGHEST_COST), 0)
 
 
 def train_critic(

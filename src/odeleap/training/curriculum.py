@@ -11,15 +11,17 @@ from odeleap.solver.solver import Solver
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training.features import choose_encoding
 from odeleap.training.learner import Learner
-from odeleap.training.pool import Pool
+from odeleap.training.pool import Pool, draw_in_proportion
 from odeleap.training.samples import Sampler
+from odeleap.training.sensitivity import errors_later
 from odeleap.training.variants import admitted
-from odeleap.verification.trial import Trial
+from odeleap.verification.trial import PROMISED_SHARE, Score, Trial
 
 _DRIFTING = 0.25  # the share of cells whose inputs wander
 _BORN_LATE = 0.4  # the share of cells, if the model reads time
 _SKIPPED = 0.05  # the share of steps in a window that count as the solver's
 _HARDEST, _HARDEST_EDITED = 0.15, 0.7  # the shares of fresh runs that are kept
+_MUCH_WORSE, _MOST_COPIES = 2, 20
 _WITHIN_REACH = 3  # in tolerances: an edited step with a larger error is left to the guard
 _EDITED_IMPORTANCE = 0.4
 _TARGETS_PER_WEIGHT, _MOST_REFILLS = 200, 3  # with fewer, a large network learns its runs by heart
@@ -34,14 +36,18 @@ class Curriculum:
         self.singles, self.windows = Pool(), Pool()
         self._add(first.exact, first.values)
 
-    def add_hard_runs(self, unguarded: Surrogate, learner: Learner) -> None:
+    def add_hard_runs(self, unguarded: Surrogate, learner: Learner, magnifies: bool) -> None:
+        """If the model `magnifies` errors after the horizon, they are followed there."""
         for _ in range(_MOST_REFILLS):
             if len(self.windows.rows) * learner.shape.outputs < _TARGETS_PER_WEIGHT * learner.shape.weights:
                 more = self._solved(self._draw()).without_outliers()
                 self._add(more.exact, more.values)
         fresh = self._solved(self._draw()).without_outliers()
-        hard = _hardest(fresh.score(unguarded).by_step.mean(axis=0), _HARDEST)
-        self._add(fresh.exact.of_cells(hard), {name: value[:, hard] for name, value in fresh.values.items()})
+        score = fresh.score(unguarded)
+        chosen = _hardest(score.by_step.mean(axis=0), _HARDEST)
+        if magnifies:
+            chosen = np.append(chosen, self._worst_later(unguarded.fallback, fresh, score))
+        self._add(fresh.exact.of_cells(chosen), {name: value[:, chosen] for name, value in fresh.values.items()})
 
         # A small edit leaves a cell too near the runs for any guard to tell, so the network must get it right.
         host = fresh.host(self._teacher.model, self._job, self._random)
@@ -53,6 +59,14 @@ class Curriculum:
         samples[samples[..., -1] == 0] = 0
         samples[..., -1 - len(self.encoding.reach) : -1] *= _EDITED_IMPORTANCE
         self.windows.add(samples[_hardest(np.where(samples[..., -1] > 0, errors, 0).sum(axis=1), _HARDEST_EDITED)])
+
+    def _worst_later(self, solver: Solver, trial: Trial, score: Score) -> np.typing.NDArray[np.intp]:
+        """If the errors after the horizon are the larger ones, draw cells in proportion to theirs."""
+        later = errors_later(solver, self._job, trial, score)
+        if np.quantile(later, PROMISED_SHARE) <= _MUCH_WORSE * score.error:
+            return np.empty(0, np.intp)
+        errors = later.mean(axis=0)
+        return draw_in_proportion(np.minimum(errors, _MOST_COPIES * errors.mean()), len(errors), self._random)
 
     def _draw(self) -> Scenario:
         model = self._teacher.model

@@ -21,14 +21,14 @@ _WORTH_HALVING = 8000  # weights. The halves are the same on any number of cores
 
 
 class Learner:
-    def __init__(self, shape: Shape, reach: tuple[float, ...], random: np.random.Generator) -> None:
-        self.shape, self._reach, self._random = shape, reach, random
+    def __init__(self, shape: Shape, constants: Floats, random: np.random.Generator) -> None:
+        self.shape, self._constants, self._random = shape, constants, random
         self.weights = torch.zeros(shape.weights)
         self.matrices = matrices_of(shape, self.weights)
         for matrix in self.matrices[:-1]:  # the head starts at zero, which predicts no change
             matrix[:] = torch.from_numpy(random.standard_normal(matrix.shape) / math.sqrt(matrix.shape[1]))
         parts = 1 + (shape.weights > _WORTH_HALVING)
-        self._tapes = [Tape(shape, self.weights, reach, _CAPACITY) for _ in range(parts)]
+        self._tapes = [Tape(shape, self.weights, constants, _CAPACITY) for _ in range(parts)]
         self._parts: list[tuple[Batch, Batch]] = []
 
     @property
@@ -38,7 +38,7 @@ class Learner:
 
     def grown(self, shape: Shape) -> Learner:
         """Return a wider or deeper network that computes the same: nothing reads its new units yet."""
-        larger, old = Learner(shape, self._reach, self._random), self.shape
+        larger, old = Learner(shape, self._constants, self._random), self.shape
         for k, matrix in enumerate(larger.matrices[:-1]):
             gates = matrix.view(GATES, shape.hidden, -1)
             gates[1, : old.hidden] = 0  # a unit whose candidate is zero adds nothing

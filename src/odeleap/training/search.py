@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from odeleap.kernels.network import Shape
+from odeleap.solver.arguments import Floats
 from odeleap.training.clock import Clock
 from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner
@@ -29,6 +30,7 @@ class Search:
     def __init__(
         self,
         curriculum: Curriculum,
+        constants: Floats,
         judge: Callable[[Learner], float],
         clock: Clock,
         random: np.random.Generator,
@@ -40,7 +42,7 @@ class Search:
         setup = clock.elapsed / clock.budget
         self._last_share = min(_LAST_SHARE, max(0.94 - 2 * setup, 0.5))
         self._rung, self.ratio = 0, math.inf
-        self.learner = Learner(self._shape(0), curriculum.encoding.reach, random)
+        self.learner = Learner(self._shape(0), constants, random)
         self.curve: list[dict[str, Any]] = []
 
     @property

@@ -1,10 +1,12 @@
 """Rolling a network over samples, and the gradients that follow from what it did."""
 
+import numpy as np
 import torch
 
+from odeleap.kernels.encoding import Encoding
 from odeleap.kernels.gradients import GradientKernel
 from odeleap.kernels.network import Shape
-from odeleap.kernels.rollout import RolloutKernel
+from odeleap.kernels.rollout import MAGNIFIED, RolloutKernel
 from odeleap.solver.arguments import Floats
 from odeleap.solver.cache import kernel_for, lanes_of
 from odeleap.training.pool import Rows
@@ -13,13 +15,13 @@ from odeleap.training.pool import Rows
 class Tape:
     """One thread's memory for `capacity` samples. It reads `weights` as they are at each call."""
 
-    def __init__(self, shape: Shape, weights: torch.Tensor, reach: tuple[float, ...], capacity: int) -> None:
+    def __init__(self, shape: Shape, weights: torch.Tensor, constants: Floats, capacity: int) -> None:
         recipe = RolloutKernel(shape)
         self.lanes, self.gradient = lanes_of(recipe), torch.zeros(shape.weights)
         self._roll, self._sum = kernel_for(recipe), kernel_for(GradientKernel(recipe, self.lanes))
         # PyTorch aligns its memory as the kernels need.
         self.activations = torch.zeros(capacity // self.lanes, recipe.pitch, self.lanes).numpy()
-        self._errors, self._inputs = self.activations[:, recipe.errors_at], (weights, torch.tensor(reach).float())
+        self._errors, self._inputs = self.activations[:, recipe.errors_at], (weights, torch.tensor(constants).float())
         self.gradients = matrices_of(shape, self.gradient)
         self._at, self._inputs_at = self.activations.ctypes.data, [one.data_ptr() for one in self._inputs]
         self._gradients_at = [one.data_ptr() for one in self.gradients]
@@ -33,6 +35,16 @@ class Tape:
 
     def sum_gradients(self, slots: int) -> None:
         self._sum(slots, self._at, *self._gradients_at)
+
+
+def loss_constants(encoding: Encoding, magnified: Floats | None = None) -> Floats:
+    """See `RolloutKernel`."""
+    slopes = [
+        (2 * one.spread**2, 2 * one.spread * one.centre) if one.transform == "root" else (0, one.spread)
+        for one in encoding.predicted
+    ]
+    sums = np.zeros((MAGNIFIED, len(slopes))) if magnified is None else magnified
+    return np.vstack([encoding.reach, np.transpose(slopes), sums])
 
 
 def matrices_of(shape: Shape, flat: torch.Tensor) -> list[torch.Tensor]:

@@ -23,10 +23,12 @@ from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner
 from odeleap.training.loop import small_matrices
 from odeleap.training.search import Search
+from odeleap.training.sensitivity import errors_later, magnified_errors
+from odeleap.training.tape import loss_constants
 from odeleap.training.variants import Rehearsal
 from odeleap.training.workload import Workload
 from odeleap.verification.report import measure
-from odeleap.verification.trial import Trial, Trials
+from odeleap.verification.trial import PROMISED_SHARE, LongTrial, Trial, Trials
 
 _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and for the guard's mistakes
 _WORTH_GUARDING = 1.4  # times that error: a guard may still make it do
@@ -92,22 +94,31 @@ class _Training:
         ]
         solver = calibration.choose_solver(model, job, [*trials, self._trials.wider(few)])
         cells = self._workload.long_cells()
-        long = self._trials.long(cells)
-        lasting = calibration.choose_lasting(solver, job, long, self._trials.long(cells // 2, widened=True))
+        long, wider = self._trials.long(cells), self._trials.long(cells // 2, widened=True)
+        lasting = calibration.choose_lasting(solver, job, long, wider)
+        self._early_rtol = calibration.choose_early_rtol(solver, lasting, job, [long, wider]) if lasting else None
         self._fallback, self._long = lasting or solver, long if lasting else None
         self._brief_solver = solver  # as good as the fallback for a horizon or two, and quicker
         teacher = Solver(model, solver.rtol / 3)
         self._announce("making training runs")
         self._curriculum = Curriculum(teacher, job, self._workload.training_cells(), random)
+        encoding, magnified = self._curriculum.encoding, None
+        if lasting:
+            pilot, cells = self._workload.pilot, self._workload.nudged_cells()
+            magnified = magnified_errors(self._trials.reference, job, encoding, pilot, cells)
+        self._constants = loss_constants(encoding, magnified)
+        self._magnifies = magnified is not None and bool(magnified.any())
 
     def run(self) -> Surrogate:
         job, clock, trials = self._job, self._clock, self._trials
         validation = trials.ordinary(self._workload.trial_cells(1500, 0.02)).without_outliers()
 
         def judge(learner: Learner) -> float:
-            return validation.score(Rehearsal(self._guarded(learner))).bound / (_GOOD_ENOUGH * job.tolerance)
+            score = validation.score(Rehearsal(self._guarded(learner)))
+            later = errors_later(self._brief_solver, job, validation, score) if self._magnifies else 0
+            return max(score.bound / _GOOD_ENOUGH, float(np.quantile(later, PROMISED_SHARE))) / job.tolerance
 
-        search = Search(self._curriculum, judge, clock, self._random, self._announce)
+        search = Search(self._curriculum, self._constants, judge, clock, self._random, self._announce)
         surrogate = self._best_surrogate(search, validation)
         if not self._model.reads_time and surrogate.network.threshold > -math.inf:
             cells = self._workload.trial_cells(1000, 0.004)
@@ -146,12 +157,12 @@ class _Training:
     def _error_left(self, surrogate: Surrogate, like: Trial) -> float:
         """The network's error after the horizon, in tolerances. A guard must reject most steps to lower that one."""
         job, trial = self._job, self._trials.ordinary(like.scenario.cells, stretch=1.5)
-        trusting = Surrogate(job, replace(surrogate.network, threshold=math.inf), self._brief_solver)
+        trusting = Surrogate(job, replace(surrogate.network, threshold=math.inf, early_rtol=None), self._brief_solver)
         return trial.score(trusting).during(job.steps, trial.scenario.steps).bound / job.tolerance
 
     def _train_on(self, search: Search, share: float) -> None:
         self._announce("adding runs on which the network errs")
-        self._curriculum.add_hard_runs(self._guarded(search.learner), search.learner)
+        self._curriculum.add_hard_runs(self._guarded(search.learner), search.learner, self._magnifies)
         search.train(share)
 
     def _calibrated(self, learner: Learner) -> Surrogate:
@@ -159,7 +170,7 @@ class _Training:
         self._announce("training the guard")
         cells = self._workload.trial_cells(max(2000, _LESSON_STEPS // self._job.steps), 0.015)
         unguarded, trial = self._guarded(learner), trials.ordinary(cells)
-        lessons = gather_lessons(unguarded, learner, self._curriculum.sampler, trial, random)
+        lessons = gather_lessons(unguarded, learner, self._curriculum.sampler, trial, random, self._magnifies)
         steps, units = round(1500 + 16 * clock.budget), unguarded.network.critic.units
         critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.94), 0.1), random)
         self._announce("calibrating the guard")
@@ -169,7 +180,11 @@ class _Training:
         ordinary = trials.ordinary(cells, stretch=1.5, drifting=0.2)
         if self._model.reads_time:
             others += trials.late_starts(cells // 2)
-        return calibration.calibrate(self._guarded(learner, critic), scores, ordinary, others, self._long)
+
+        def settling() -> LongTrial:
+            return trials.long(self._workload.settling_cells(), horizons=calibration.SETTLING_HORIZONS)
+
+        return calibration.calibrate(self._guarded(learner, critic), scores, ordinary, others, self._long, settling)
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
         """The network behind the fixed checks. Until it has weights, the critic passes everything."""
@@ -182,7 +197,9 @@ class _Training:
         latest = math.inf if critic_weights is None and not self._model.reads_time else self._job.steps * self._job.dt
         horizons = PROMISED_HORIZONS if self._long else 1
         network = Network(self._curriculum.encoding, critic, weights, latest=latest, horizons=horizons)
-        return Surrogate(self._job, network, self._brief_solver if critic_weights is None else self._fallback)
+        if critic_weights is None:
+            return Surrogate(self._job, network, self._brief_solver)
+        return Surrogate(self._job, replace(network, early_rtol=self._early_rtol), self._fallback)
 
     def _announce(self, stage: str) -> None:
         if self._progress:

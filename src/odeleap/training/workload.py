@@ -3,11 +3,14 @@
 import math
 
 from odeleap.sampling.job import PROMISED_HORIZONS, Job
+from odeleap.training import sensitivity
+from odeleap.training.calibration import SETTLING_HORIZONS
 from odeleap.training.clock import Clock
-from odeleap.verification.trial import Trials
+from odeleap.verification.trial import LONG_CALLS, Trials
 
 _FEWEST_CELLS = 64
-_FEWEST_LONG_CELLS = 16
+_FEWEST_LONG_CELLS, _SETTLING_CELLS = 16, 3000
+_NUDGED_CELLS, _FEWEST_NUDGED_CELLS = 64, 2
 _MOST_NUMBERS = 8_000_000  # in the states of one set of runs, which bounds the memory
 _ROWS_PER_SECOND = 2000  # of the budget
 _CLOSING_SHARE = 0.15  # with less of the budget left than this, every stage gets less
@@ -18,8 +21,8 @@ class Workload:
     """Counts follow from the job and the budget. The clock only cuts them for a model that is slow to solve."""
 
     def __init__(self, job: Job, trials: Trials, clock: Clock) -> None:
-        self._steps, self._clock = job.steps, clock
-        self._most = _MOST_NUMBERS / (len(trials.reference.model.states) * job.steps)
+        self._steps, self._clock, self._states = job.steps, clock, len(trials.reference.model.states)
+        self._most = _MOST_NUMBERS / (self._states * job.steps)
         self.pilot = trials.ordinary(_FEWEST_CELLS)
         started = clock.elapsed
         self.pilot.scenario.run(trials.reference)  # again, now that the kernels are compiled
@@ -36,6 +39,17 @@ class Workload:
     def long_cells(self) -> int:
         """For a run over all the promised horizons."""
         return round(self._cut(_FEWEST_CELLS, 0.15 / PROMISED_HORIZONS, _FEWEST_LONG_CELLS))
+
+    def settling_cells(self) -> int:
+        """For a run that lasts until errors have settled."""
+        held = _MOST_NUMBERS / (self._states * SETTLING_HORIZONS * LONG_CALLS)
+        return max(_FEWEST_CELLS, round(self._cut(min(_SETTLING_CELLS, held), 0.02 / SETTLING_HORIZONS, _FEWEST_CELLS)))
+
+    def nudged_cells(self) -> int:
+        """Each is run once for each of its states."""
+        held = _MOST_NUMBERS / (sensitivity.CALLS * self._states**2)
+        cells = self._cut(min(_NUDGED_CELLS, held), 0.02 / (sensitivity.HORIZONS * self._states), _FEWEST_NUDGED_CELLS)
+        return max(_FEWEST_NUDGED_CELLS, round(cells))
 
     def _affordable(self, wanted: float, share: float) -> int:
         return max(_FEWEST_CELLS, round(self._cut(min(wanted, self._most), share, _FEWEST_CELLS)))

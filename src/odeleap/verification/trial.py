@@ -25,7 +25,7 @@ _STANDARD_ERRORS = 3
 _TIMED_CELLS = 8192
 _OUTLYING = 20
 _WIDER = 2.5
-_LONG_CALLS = 10  # in each horizon of a long run, at most
+LONG_CALLS = 10  # in each horizon of a long run, at most
 _JUDGE_SHARE = 0.1  # of the rtol that a long run judges
 _MOST_LATE_STARTS = 8
 
@@ -187,12 +187,12 @@ class Trials:
         scenarios = (replace(draw_scenario(job, self.reference, cells, self._random), begins=k * job.dt) for k in steps)
         return [Trial(scenario, self.reference) for scenario in scenarios]
 
-    def long(self, cells: int, widened: bool = False) -> LongTrial:
-        """All the promised horizons. To be quick, each call after the first horizon takes several steps."""
+    def long(self, cells: int, widened: bool = False, horizons: int = PROMISED_HORIZONS) -> LongTrial:
+        """To be quick, each call after the first horizon takes several steps."""
         job = self._job.widened(_WIDER) if widened else self._job
-        stride = math.ceil(job.steps / _LONG_CALLS)
+        stride = math.ceil(job.steps / LONG_CALLS)
         coarse = replace(job, dt=job.dt * stride)
-        scenario = draw_scenario(coarse, self.reference, cells, self._random, stretch=PROMISED_HORIZONS)
+        scenario = draw_scenario(coarse, self.reference, cells, self._random, stretch=horizons)
         # Its samples can pass over a first spike, which may be a state's highest.
         first = scenario.refined(stride, job.steps).run(self.reference)
         # One doubted leap gives the solver its whole call, which would hide the errors of the other leaps.
