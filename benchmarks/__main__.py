@@ -15,7 +15,7 @@ from benchmarks.cores import on_cores
 from benchmarks.effort import QUICK, Effort
 from benchmarks.results import Row, Table
 from odeleap import OdeleapError
-from odeleap.backends.native import host
+from odeleap.compiler.native import host
 from odeleap.storage import strict_json
 
 PARTS = "solver surrogate batch_peers lstm paper threads one_cell startup breadth large".split()

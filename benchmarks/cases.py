@@ -14,10 +14,10 @@ import numpy.typing as npt
 from benchmarks.cores import CORES, on_cores
 from benchmarks.effort import Effort
 from odeleap import InputError, Model, Surrogate
-from odeleap.model.reading import EXAMPLES
-from odeleap.sampling.job import Job
-from odeleap.sampling.scenarios import parameters_at
-from odeleap.solver.arguments import Floats
+from odeleap.model.readers.sources import EXAMPLES
+from odeleap.scenarios.job import Job
+from odeleap.scenarios.scenarios import parameters_at
+from odeleap.stepping.arguments import Floats
 from odeleap.verification.trial import Trial, Trials
 
 BUILT_IN = Path(__file__).with_name("cases.json")

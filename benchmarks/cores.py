@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from odeleap.solver.threads import get_num_threads, set_num_threads
+from odeleap.stepping.threads import get_num_threads, set_num_threads
 
 _CAN_PIN = hasattr(os, "sched_setaffinity")
 CORES = sorted(os.sched_getaffinity(0) if _CAN_PIN else range(os.cpu_count() or 1))

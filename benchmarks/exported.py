@@ -10,8 +10,8 @@ import numpy as np
 
 import odeleap
 from benchmarks.timing import run_process
-from odeleap.solver.arguments import Floats
-from odeleap.solver.stepper import Stepper
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.stepper import Stepper
 
 COMPILER = shutil.which("cc")
 FLAGS = ("-O3", "-march=x86-64-v3" if os.environ.get("ODELEAP_AVX2") == "1" else "-march=native")

@@ -15,7 +15,7 @@ from benchmarks.exported import parameter_rows
 from benchmarks.matching import Match
 from benchmarks.stepping import best_per_cell, step_in_place
 from benchmarks.timing import run_process, seconds_of
-from odeleap.solver.arguments import Floats
+from odeleap.stepping.arguments import Floats
 
 SIMULATED_STEPS = 2
 LEARNING_SECONDS = 2  # a forecaster's time does not depend on its skill

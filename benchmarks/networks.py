@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from odeleap.ir.program import Program
-from odeleap.ir.tracing import array_argument, loop, read_rows, scalar_argument, scratch, trace, write_rows
-from odeleap.ir.values import Kind, lane_count, lane_numbers, minimum
-from odeleap.kernels.lstm import VECTORS
-from odeleap.kernels.network import Shape, forward
-from odeleap.solver.arguments import Floats
-from odeleap.solver.cache import kernel_for
+from odeleap.compiler.cache import kernel_for
+from odeleap.compiler.program import Program
+from odeleap.compiler.tracing import array_argument, loop, read_rows, scalar_argument, scratch, trace, write_rows
+from odeleap.compiler.values import Kind, lane_count, lane_numbers, minimum
+from odeleap.kernels.networks.lstm import VECTORS
+from odeleap.kernels.networks.network import Shape, forward
+from odeleap.stepping.arguments import Floats
 
 type Forward = Callable[[Floats], Floats]  # (cells, inputs) -> (cells, outputs)
 type Affine = tuple[Floats, Floats]  # a matrix and its bias

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from benchmarks.timing import best_seconds
-from odeleap.ir.program import Program
-from odeleap.ir.tracing import Variable, array_argument, loop, read_rows, scalar_argument, trace, write_rows
-from odeleap.ir.values import Kind, lane_numbers
-from odeleap.solver.cache import kernel_for, lanes_of
+from odeleap.compiler.cache import kernel_for, lanes_of
+from odeleap.compiler.program import Program
+from odeleap.compiler.tracing import Variable, array_argument, loop, read_rows, scalar_argument, trace, write_rows
+from odeleap.compiler.values import Kind, lane_numbers
 
 _TURNS = 100_000
 _UNROLLED = 4

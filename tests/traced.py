@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from odeleap.backends.native import compile_program, host, load
-from odeleap.ir import tracing as tr
-from odeleap.ir import values as v
-from odeleap.ir.program import ALIGNMENT
+from odeleap.compiler import tracing as tr
+from odeleap.compiler import values as v
+from odeleap.compiler.cache import Kernel
+from odeleap.compiler.native import compile_program, host, load
+from odeleap.compiler.program import ALIGNMENT
 from odeleap.kernels.batch import column_array
-from odeleap.solver.arguments import KINDS
-from odeleap.solver.cache import Kernel
+from odeleap.stepping.arguments import KINDS
 
 LANES = ALIGNMENT // 4
 

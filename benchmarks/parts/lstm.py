@@ -12,7 +12,7 @@ from benchmarks.peak import multiply_adds_per_second
 from benchmarks.peers import Unavailable, load
 from benchmarks.results import Row, Table, mean_ratios
 from benchmarks.timing import BATCHES, measure_network
-from odeleap.kernels.network import Shape
+from odeleap.kernels.networks.network import Shape
 from odeleap.paper.published import HIDDEN, STATES
 
 _PEERS = {"ONNX Runtime": "onnx_runtime", "PyTorch": "pytorch"}

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from odeleap import Model, Status
-from odeleap.solver.arguments import Floats, Statuses
+from odeleap.stepping.arguments import Floats, Statuses
 
 MOST_STEPS = 20_000  # in one dt, which ends the runs that a loose tolerance has blown up
 

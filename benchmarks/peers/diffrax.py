@@ -13,7 +13,7 @@ from benchmarks.peers import MOST_STEPS, Peer
 from benchmarks.peers.translation import translate_rates
 from odeleap import Model
 from odeleap.model.formulas import TIME
-from odeleap.solver.arguments import Floats
+from odeleap.stepping.arguments import Floats
 
 jax.config.update("jax_platforms", "cpu")
 jax.config.update("jax_cpu_enable_async_dispatch", False)  # on one core, handing over to a thread only costs

@@ -9,7 +9,7 @@ from benchmarks.peers import MOST_STEPS, Peer
 from benchmarks.peers.translation import translate_rates
 from odeleap import Model
 from odeleap.model.formulas import TIME
-from odeleap.solver.arguments import Floats
+from odeleap.stepping.arguments import Floats
 
 heyoka.set_logger_level_critical()
 

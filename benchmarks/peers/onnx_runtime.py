@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 from benchmarks.networks import Affine, with_forget_gate
 from benchmarks.peers import Unavailable
 from benchmarks.timing import run_process
-from odeleap.solver.arguments import Floats
+from odeleap.stepping.arguments import Floats
 
 _ROOT = Path(__file__).parents[2]
 _ENVIRONMENT = _ROOT / "build" / "onnx-venv"  # made by `make bench`

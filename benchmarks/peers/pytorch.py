@@ -7,7 +7,7 @@ import torch
 
 from benchmarks.networks import Affine, with_forget_gate
 from benchmarks.timing import measure_network
-from odeleap.solver.arguments import Floats
+from odeleap.stepping.arguments import Floats
 from odeleap.training.loop import small_matrices
 
 _Layer = Callable[[torch.Tensor], torch.Tensor]

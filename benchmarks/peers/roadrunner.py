@@ -9,8 +9,8 @@ import roadrunner
 
 from benchmarks.peers import MOST_STEPS, Peer
 from odeleap import Model
-from odeleap.model.antimony import antimony_to_sbml
-from odeleap.solver.arguments import Floats
+from odeleap.model.readers.antimony import antimony_to_sbml
+from odeleap.stepping.arguments import Floats
 
 roadrunner.Logger.disableLogging()
 

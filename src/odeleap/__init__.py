@@ -1,8 +1,5 @@
 """Verified LSTM steppers and a SIMD batch solver for ODE models."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
-
 from odeleap.errors import (
     FileFormatError,
     InputError,
@@ -13,58 +10,42 @@ from odeleap.errors import (
     UnsupportedModelError,
 )
 
-if TYPE_CHECKING:
-    from odeleap.exporters.export import export as export
-    from odeleap.kernels.status import Status as Status
-    from odeleap.sampling.range_tables import read_ranges as read_ranges
-    from odeleap.sampling.recording_files import read_runs as read_runs
-    from odeleap.sampling.sweeps.sweep import sweep as sweep
-    from odeleap.solver.model import Model as Model
-    from odeleap.solver.population import Population as Population
-    from odeleap.solver.solver import Solver as Solver
-    from odeleap.solver.threads import set_num_threads as set_num_threads
-    from odeleap.surrogate.forecaster import Forecaster as Forecaster
-    from odeleap.surrogate.surrogate import Surrogate as Surrogate
-    from odeleap.training.learn import learn as learn
-    from odeleap.training.train import train as train
-    from odeleap.verification.report import verify as verify
-
-# Each name is imported on first use, so that `odeleap --help` is quick and stepping never loads PyTorch.
-_HOMES = {
-    "Forecaster": "surrogate.forecaster",
-    "Model": "solver.model",
-    "Population": "solver.population",
-    "Solver": "solver.solver",
-    "Status": "kernels.status",
-    "Surrogate": "surrogate.surrogate",
-    "export": "exporters.export",
-    "learn": "training.learn",
-    "read_ranges": "sampling.range_tables",
-    "read_runs": "sampling.recording_files",
-    "set_num_threads": "solver.threads",
-    "sweep": "sampling.sweeps.sweep",
-    "train": "training.train",
-    "verify": "verification.report",
-}
+# Lazy, so that `odeleap --help` is quick and stepping never loads PyTorch.
+lazy from odeleap.data.range_tables import read_ranges
+lazy from odeleap.data.recording_files import read_runs
+lazy from odeleap.exporters.export import export
+lazy from odeleap.forecaster.forecaster import Forecaster
+lazy from odeleap.forecaster.learn import learn
+lazy from odeleap.kernels.status import Status
+lazy from odeleap.stepping.model import Model
+lazy from odeleap.stepping.population import Population
+lazy from odeleap.stepping.solver import Solver
+lazy from odeleap.stepping.threads import set_num_threads
+lazy from odeleap.surrogate.surrogate import Surrogate
+lazy from odeleap.sweeps.sweep import sweep
+lazy from odeleap.training.train import train
+lazy from odeleap.verification.report import verify
 
 __all__ = [
     "FileFormatError",
+    "Forecaster",
     "InputError",
+    "Model",
     "ModelError",
     "OdeleapError",
+    "Population",
+    "Solver",
     "SolverError",
+    "Status",
+    "Surrogate",
     "TrainingError",
     "UnsupportedModelError",
-    *_HOMES,
+    "export",
+    "learn",
+    "read_ranges",
+    "read_runs",
+    "set_num_threads",
+    "sweep",
+    "train",
+    "verify",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"odeleap has no attribute {name!r}")
-    value = globals()[name] = getattr(import_module(f"odeleap.{_HOMES[name]}"), name)
-    return value
-
-
-def __dir__() -> list[str]:
-    return __all__

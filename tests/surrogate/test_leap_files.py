@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from trained import DT, draw_cells
 
 from odeleap import FileFormatError, InputError, Surrogate
-from odeleap.surrogate import container
+from odeleap.data import container
 
 STATES, PARAMETERS = draw_cells(40, np.random.default_rng(0))
 

@@ -8,7 +8,7 @@ from trained import error_measure, train_unhurried
 
 import odeleap
 from odeleap import Model, Population, Solver, Status, Surrogate
-from odeleap.sampling.job import Job
+from odeleap.scenarios.job import Job
 from odeleap.verification.trial import Trials
 
 BRUSSELATOR = "x' = 1 + x^2*y - (b + 1)*x; y' = b*x - x^2*y; x = 1; y = 1; b = 2.5"

@@ -8,7 +8,7 @@ import pytest
 from trained import DT, STEPS, draw_cells
 
 from odeleap import FileFormatError, Model, Solver, Surrogate
-from odeleap.sampling.job import Job
+from odeleap.scenarios.job import Job
 from odeleap.training.calibration import choose_early_rtol
 from odeleap.verification.trial import Trials
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from odeleap import Model, Solver
-from odeleap.sampling.job import Job
+from odeleap.scenarios.job import Job
 from odeleap.training.calibration import _fades, _settles
 from odeleap.training.features import choose_encoding
 from odeleap.training.sensitivity import magnified_errors

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from odeleap.kernels.descent import MEMORY, MOMENTUM, DescentKernel
-from odeleap.solver.cache import kernel_for
+from odeleap.compiler.cache import kernel_for
+from odeleap.kernels.descent.soap import MEMORY, MOMENTUM, DescentKernel
 from odeleap.training.soap import Soap
 
 

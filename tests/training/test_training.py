@@ -9,10 +9,10 @@ from trained import DT, RANGES, STEPS, draw_cells, enzyme_model, error_measure, 
 
 import odeleap
 from odeleap import InputError, Model, Status, TrainingError
-from odeleap.kernels.network import Shape
-from odeleap.kernels.rollout import MAGNIFIED
+from odeleap.kernels.descent.rollout import MAGNIFIED
+from odeleap.kernels.networks.network import Shape
 from odeleap.training.learner import Learner
-from odeleap.training.pool import Pool
+from odeleap.training.replay import Pool
 
 
 def free_run(surrogate, parameters, steps, start=0.0):
@@ -113,7 +113,7 @@ def test_the_seed_decides_the_weights():
 
 def test_a_large_networks_gradient_does_not_depend_on_the_threads(monkeypatch):
     def gradients(threads):
-        monkeypatch.setattr("odeleap.solver.threads._threads", threads)
+        monkeypatch.setattr("odeleap.stepping.threads._threads", threads)
         random, pools = np.random.default_rng(0), (Pool(), Pool())
         learner = Learner(Shape(3, 2, 40, 3), np.full((3 + MAGNIFIED, 2), 0.1), random)
         learner.weights[:] = torch.tensor(random.normal(0, 0.1, learner.shape.weights))

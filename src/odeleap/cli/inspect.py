@@ -10,8 +10,8 @@ from odeleap.cli.options import ModelSource
 from odeleap.errors import OdeleapError, printable
 
 if TYPE_CHECKING:
-    from odeleap.solver.inspection import Inspection
-    from odeleap.solver.model import Model
+    from odeleap.inspection.default_run import Inspection
+    from odeleap.stepping.model import Model
 
 _WIDEST_CELL = 100
 _RULE_KINDS = {"assignment": "rule", "reaction": "reaction rate"}
@@ -19,8 +19,8 @@ _RULE_KINDS = {"assignment": "rule", "reaction": "reaction rate"}
 
 def inspect(model: ModelSource) -> None:
     """Show a model's states, parameters, events and stiffness, and suggest a command to train it."""
-    from odeleap.solver.inspection import inspect_run
-    from odeleap.solver.model import Model
+    from odeleap.inspection.default_run import inspect_run
+    from odeleap.stepping.model import Model
 
     loaded = Model.load(model)
     _show_contents(loaded)
@@ -38,7 +38,7 @@ def inspect(model: ModelSource) -> None:
 
 
 def train_command(source: str, model: Model, inspection: Inspection) -> str:
-    from odeleap.sampling.starting_ranges import starting_ranges
+    from odeleap.inspection.starting_ranges import starting_ranges
 
     ranges = starting_ranges(model)
     words = ["odeleap", "train", f"./{source}" if source.startswith("-") else source]
@@ -51,7 +51,7 @@ def train_command(source: str, model: Model, inspection: Inspection) -> str:
 
 
 def _show_contents(model: Model) -> None:
-    from odeleap.kernels.survey import default_values
+    from odeleap.kernels.model.survey import default_values
 
     equations = model.equations
     units = f" Time is in {equations.time_units}." if equations.time_units else ""

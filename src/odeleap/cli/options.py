@@ -7,7 +7,7 @@ import typer
 from odeleap.errors import InputError
 
 if TYPE_CHECKING:
-    from odeleap.solver.stepper import Stepper
+    from odeleap.stepping.stepper import Stepper
 
 ModelSource = Annotated[
     str, typer.Argument(metavar="MODEL", help="An SBML or Antimony file, or an example: egfr, cyanobacteria.")

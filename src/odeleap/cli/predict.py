@@ -23,7 +23,7 @@ def predict(
     """Continue each run from its last samples, and write the predicted samples as CSV."""
     import numpy as np
 
-    from odeleap.surrogate.forecaster import Forecaster
+    from odeleap.forecaster.forecaster import Forecaster
 
     if output:
         require_separate(output, [forecaster_file, *sources])

@@ -9,7 +9,7 @@ import typer
 from odeleap.cli.options import parse_ranges
 
 if TYPE_CHECKING:
-    from odeleap.solver.model import Model
+    from odeleap.stepping.model import Model
 
 RangesFile = Annotated[
     Path | None,
@@ -30,7 +30,7 @@ def gather_ranges(
     inputs: list[str] | None = None,
 ) -> dict[str, dict[str, Any]]:
     """The keyword arguments `parameters`, `initial` and `inputs`."""
-    from odeleap.sampling.range_tables import read_ranges
+    from odeleap.data.range_tables import read_ranges
 
     typed = {"parameters": parse_ranges(vary), "initial": parse_ranges(initial), "inputs": parse_ranges(inputs)}
     if file is None:

@@ -11,7 +11,7 @@ from odeleap.errors import InputError
 from odeleap.storage import require_writable
 
 if TYPE_CHECKING:
-    from odeleap.sampling.recordings import Recordings
+    from odeleap.data.recordings import Recordings
 
 Sources = Annotated[list[Path], typer.Argument(metavar="RUNS...", help="Tables, .npy or .npz files, or folders.")]
 TimeColumn = Annotated[
@@ -28,7 +28,7 @@ RunColumn = Annotated[
 def read_recordings(
     sources: list[Path], variables: Sequence[str] | None, time: str | None, no_time: bool, run: str | None
 ) -> Recordings:
-    from odeleap.sampling.recording_files import read_runs
+    from odeleap.data.recording_files import read_runs
 
     if time and no_time:
         raise InputError("--time and --no-time contradict each other. Keep one.")

@@ -10,8 +10,8 @@ from odeleap.cli.time_courses import tidy_times
 from odeleap.errors import InputError
 
 if TYPE_CHECKING:
-    from odeleap.solver.arguments import Floats
-    from odeleap.solver.stepper import Stepper
+    from odeleap.stepping.arguments import Floats
+    from odeleap.stepping.stepper import Stepper
 
 _DEFAULT_POINTS = 101
 _MOST_POINTS = 10_000_000

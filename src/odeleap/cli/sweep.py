@@ -12,7 +12,7 @@ from odeleap.cli.run_options import At, Dt, Points, Settings, Start, Until, Vari
 from odeleap.errors import InputError
 
 if TYPE_CHECKING:
-    from odeleap.sampling.sweeps.sweep import SweepResult
+    from odeleap.sweeps.sweep import SweepResult
 
 
 def sweep(
@@ -46,7 +46,7 @@ def sweep(
     chunk: Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs in one task and one write.")] = None,
 ) -> None:
     """Run a model or a surrogate over ranges or a table. If it is stopped, the same command resumes."""
-    from odeleap.sampling.sweeps.sweep import sweep as run_sweep
+    from odeleap.sweeps.sweep import sweep as run_sweep
 
     fixed, schedule = parse_values(set_), parse_schedule(at)
     stepper = load_stepper(model, rtol)

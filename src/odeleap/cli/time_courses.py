@@ -18,7 +18,7 @@ def tidy_times(times: Iterable[float]) -> list[float]:
 
 
 def write_columns(output: Path | None, names: Sequence[str], columns: Sequence[Any]) -> None:
-    from odeleap.tables import csv_pieces, write_csv
+    from odeleap.data.tables import csv_pieces, write_csv
 
     if output:
         write_csv(output, names, columns)

@@ -7,7 +7,7 @@ import numpy as np
 
 from odeleap.exporters.library import Library
 from odeleap.exporters.text import render
-from odeleap.solver.arguments import Floats
+from odeleap.stepping.arguments import Floats
 
 _TEST_CELLS = 5
 _TEST_STEPS = 3

@@ -8,7 +8,7 @@ from odeleap.exporters.c import c_files
 from odeleap.exporters.files import write_all
 from odeleap.exporters.library import Library
 from odeleap.exporters.physicell import physicell_files
-from odeleap.solver.stepper import Stepper
+from odeleap.stepping.stepper import Stepper
 from odeleap.storage import PathLike
 
 _HOSTS = ("c", "physicell")

@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from odeleap.backends.c import SCALARS, constant_array, lanes_header, print_c
+from odeleap.compiler.cache import Recipe
+from odeleap.compiler.printers.c import SCALARS, constant_array, lanes_header, print_c
+from odeleap.compiler.values import Kind
 from odeleap.errors import InputError
 from odeleap.exporters.text import checked_identifier, identifier_from
-from odeleap.ir.values import Kind
 from odeleap.kernels.batch import DETAILS, UNFINISHED, Layout
-from odeleap.kernels.evaluation import InitialKernel, ObserveKernel
+from odeleap.kernels.model.evaluation import InitialKernel, ObserveKernel
 from odeleap.kernels.status import PENDING, Status
-from odeleap.sampling.job import Job
-from odeleap.solver.arguments import Floats
-from odeleap.solver.cache import Recipe
-from odeleap.solver.stepper import Stepper
+from odeleap.scenarios.job import Job
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.stepper import Stepper
 from odeleap.surrogate.surrogate import Surrogate
 
 _WIDEST_LANES: dict[Kind, int] = {"f32": 16, "f64": 8}

@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
+from odeleap.compiler.cache import Recipe
 from odeleap.errors import InputError
 from odeleap.exporters.library import Library
 from odeleap.exporters.text import render
 from odeleap.kernels.batch import Layout
-from odeleap.kernels.dilution import DilutionKernel
-from odeleap.kernels.evaluation import ObserveKernel, rate_column
-from odeleap.solver.arguments import as_number
-from odeleap.solver.cache import Recipe
-from odeleap.solver.model import Model
+from odeleap.kernels.model.dilution import DilutionKernel
+from odeleap.kernels.model.evaluation import ObserveKernel, rate_column
+from odeleap.stepping.arguments import as_number
+from odeleap.stepping.model import Model
 
 # A model that states no unit is taken to count minutes, as PhysiCell's libRoadRunner add-on takes every model to.
 _IN_ONE_MINUTE = {"ms": 60_000, "s": 60, "min": 1, "h": 1 / 60, "d": 1 / 1440, "": 1}

@@ -6,7 +6,7 @@ from typing import Any
 
 import jinja2
 
-from odeleap.backends.c import constant_array, literal
+from odeleap.compiler.printers.c import constant_array, literal
 from odeleap.errors import InputError
 
 _PLAIN = frozenset((string.ascii_letters + string.digits + " _.,:;+-=()[]<>'").encode())

@@ -10,7 +10,7 @@ has not finished are then untouched and still PENDING, so running it again gives
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from odeleap.ir.tracing import (
+from odeleap.compiler.tracing import (
     Array,
     Variable,
     array_argument,
@@ -23,7 +23,7 @@ from odeleap.ir.tracing import (
     when,
     write_rows,
 )
-from odeleap.ir.values import (
+from odeleap.compiler.values import (
     INDEX,
     Kind,
     Type,

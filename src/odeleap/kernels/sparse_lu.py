@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any
 
-from odeleap.ir.tracing import Array, loop, registers, scratch, table
-from odeleap.ir.values import Value, constant
+from odeleap.compiler.tracing import Array, loop, registers, scratch, table
+from odeleap.compiler.values import Value, constant
 from odeleap.kernels.vectors import Index, Space
 
 _LARGEST_UNROLLED_ELIMINATION = 6000  # multiply-adds; past it, loops read the pattern from tables

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from odeleap.ir.tracing import Array, Variable, loop, registers, routine, scratch, table
-from odeleap.ir.values import INDEX, Operand, Value, coerce, constant, real_type, select
+from odeleap.compiler.tracing import Array, Variable, loop, registers, routine, scratch, table
+from odeleap.compiler.values import INDEX, Operand, Value, coerce, constant, real_type, select
 
 type Index = Any  # an int where loops are unrolled, else a Value
 

@@ -9,9 +9,9 @@ import numpy as np
 lazy import xarray
 
 import odeleap
+from odeleap.data.tables import write_csv
 from odeleap.paper.published import EULER_STEP, STEPS, STEPS_PER_SAMPLE
-from odeleap.solver.arguments import Floats
-from odeleap.tables import write_csv
+from odeleap.stepping.arguments import Floats
 
 _SUMMARY_STRIDE = 500  # Euler steps between the samples that a summary sees
 _MATRICES_AT_ONCE = 32

@@ -8,7 +8,7 @@ import numpy as np
 import numpy.typing as npt
 
 from odeleap.paper.published import SAMPLE_MINUTES
-from odeleap.solver.arguments import Floats
+from odeleap.stepping.arguments import Floats
 
 Split = Literal["replacement", "80/10/10"]
 Numbers = npt.NDArray[np.int64]

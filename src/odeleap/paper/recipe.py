@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from odeleap.forecaster.recurrence import Recurrence
 from odeleap.paper.pairs import Comparison, Pairs, Split, compare, mean_error, pooled_errors
 from odeleap.paper.published import BATCH, HIDDEN, LEARNING_RATE, STATES, TARGET_ERROR
-from odeleap.solver.arguments import Floats
-from odeleap.surrogate.recurrence import Recurrence
+from odeleap.stepping.arguments import Floats
 from odeleap.training.loop import small_matrices
 
 GRADIENT_NORM = 1.0  # the paper clips its gradients, and does not say where

@@ -8,14 +8,14 @@ import numpy as np
 import torch
 
 import odeleap
-from odeleap.backends.native import compile_program, host, load
+from odeleap.compiler.cache import Kernel
+from odeleap.compiler.native import compile_program, host, load
 from odeleap.kernels.batch import DETAILS, Layout
 from odeleap.kernels.status import PENDING
 from odeleap.paper.circuit import Circuit
 from odeleap.paper.published import EULER_STEP
 from odeleap.paper.recipe import PaperNetwork, without_onednn
-from odeleap.solver.arguments import Floats, ParameterBuffer
-from odeleap.solver.cache import Kernel
+from odeleap.stepping.arguments import Floats, ParameterBuffer
 
 BATCH_CELLS = 4096
 ADAPTIVE_RTOL = 1e-3

@@ -8,13 +8,13 @@ from time import thread_time
 
 import numpy as np
 
+from odeleap.data.tables import write_csv
 from odeleap.paper import figures, published, recipe, write_up
 from odeleap.paper.circuit import Circuit
 from odeleap.paper.pairs import Pairs, Split
 from odeleap.paper.rivals import rivals
 from odeleap.paper.timings import one_thread, time_rivals
 from odeleap.storage import replacing
-from odeleap.tables import write_csv
 
 _SETTLED = 0.01  # the distance from a run's last sample, as a share of that sample's norm
 

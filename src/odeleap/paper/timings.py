@@ -11,7 +11,7 @@ import numpy as np
 
 from odeleap.paper.published import SAMPLE_MINUTES, TIMINGS
 from odeleap.paper.rivals import Rival
-from odeleap.solver.threads import get_num_threads, set_num_threads
+from odeleap.stepping.threads import get_num_threads, set_num_threads
 from odeleap.training.loop import small_matrices
 
 

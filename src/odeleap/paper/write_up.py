@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from odeleap.backends.native import host
+from odeleap.compiler.native import host
 from odeleap.paper.published import TABLE_1, TIMINGS
 from odeleap.paper.recipe import Training
 from odeleap.paper.timings import Timing

@@ -1,1 +1,1 @@
-"""The guarded stepper, the forecaster, and the file that holds either."""
+"""The guarded stepper, and its `.leap` file."""

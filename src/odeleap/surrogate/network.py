@@ -6,14 +6,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from odeleap.kernels.encoding import Bounds, Encoding, Feature
-from odeleap.kernels.guard import Critic
-from odeleap.kernels.network import Shape
+from odeleap.kernels.networks.encoding import Bounds, Encoding, Feature
+from odeleap.kernels.networks.guard import Critic
+from odeleap.kernels.networks.network import Shape
 from odeleap.model.formulas import TIME
-from odeleap.sampling.job import PROMISED_HORIZONS, Job
-from odeleap.solver.arguments import Floats
-from odeleap.solver.model import Model
-from odeleap.solver.solver import Solver
+from odeleap.scenarios.job import PROMISED_HORIZONS, Job
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.model import Model
+from odeleap.stepping.solver import Solver
 
 _DEEPEST = 64
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from odeleap.kernels.batch import Layout
-from odeleap.kernels.solving import SolveKernel
-from odeleap.sampling.job import Job
-from odeleap.solver.chain import Link
-from odeleap.solver.solver import Solver
-from odeleap.solver.stepper import Stepper
+from odeleap.kernels.integration.solving import SolveKernel
+from odeleap.scenarios.job import Job
+from odeleap.stepping.chain import Link
+from odeleap.stepping.solver import Solver
+from odeleap.stepping.stepper import Stepper
 
 _METHODS = 2  # an explicit and a stiff one. A cell that is too hard for both is worth the lasting solver.
 

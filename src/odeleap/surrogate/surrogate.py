@@ -10,17 +10,17 @@ from typing import Any, Self
 import numpy as np
 import numpy.typing as npt
 
+from odeleap.data import container
 from odeleap.kernels.batch import Layout
-from odeleap.kernels.leaping import DOUBTED, LeapKernel
+from odeleap.kernels.networks.leaping import DOUBTED, LeapKernel
 from odeleap.locks import hold_across_fork
-from odeleap.sampling.job import Job
-from odeleap.solver.arguments import Floats, Statuses, Values
-from odeleap.solver.chain import Link
-from odeleap.solver.model import Model
-from odeleap.solver.solver import TIGHTEST_RTOL, Solver
-from odeleap.solver.stepper import Stepper
+from odeleap.scenarios.job import Job
+from odeleap.stepping.arguments import Floats, Statuses, Values
+from odeleap.stepping.chain import Link
+from odeleap.stepping.model import Model
+from odeleap.stepping.solver import TIGHTEST_RTOL, Solver
+from odeleap.stepping.stepper import Stepper
 from odeleap.storage import PathLike, strict_json
-from odeleap.surrogate import container
 from odeleap.surrogate.network import Network
 from odeleap.surrogate.relay import Relay
 

@@ -1,1 +1,1 @@
-"""Everything that imports PyTorch."""
+"""From a model to a surrogate, and the loop and the optimiser that train every network."""

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from odeleap.errors import SolverError, TrainingError
-from odeleap.sampling.job import PROMISED_HORIZONS, Job
-from odeleap.solver.arguments import Floats
-from odeleap.solver.model import Model
-from odeleap.solver.solver import Solver
+from odeleap.scenarios.job import PROMISED_HORIZONS, Job
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.model import Model
+from odeleap.stepping.solver import Solver
 from odeleap.surrogate.relay import Relay
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.verification.trial import LongTrial, Score, Trial

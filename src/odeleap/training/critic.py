@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from odeleap.sampling.scenarios import draw_scenario, step_each
-from odeleap.solver.arguments import Floats
+from odeleap.scenarios.scenarios import draw_scenario, step_each
+from odeleap.stepping.arguments import Floats
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training.clock import Clock
 from odeleap.training.learner import Learner
 from odeleap.training.loop import descend
-from odeleap.training.pool import draw_in_proportion
+from odeleap.training.replay import draw_in_proportion
 from odeleap.training.samples import Sampler
 from odeleap.training.sensitivity import errors_later
 from odeleap.training.variants import admitted

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from odeleap.sampling.job import Job
-from odeleap.sampling.scenarios import Runs, Scenario, draw_scenario
-from odeleap.solver.arguments import Floats
-from odeleap.solver.solver import Solver
+from odeleap.scenarios.job import Job
+from odeleap.scenarios.scenarios import Runs, Scenario, draw_scenario
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.solver import Solver
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training.features import choose_encoding
 from odeleap.training.learner import Learner
-from odeleap.training.pool import Pool, draw_in_proportion
+from odeleap.training.replay import Pool, draw_in_proportion
 from odeleap.training.samples import Sampler
 from odeleap.training.sensitivity import errors_later
 from odeleap.training.variants import admitted

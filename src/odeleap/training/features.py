@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from odeleap.kernels.conservation import conservation_laws
-from odeleap.kernels.encoding import Bounds, EncodeKernel, Encoding, Feature
-from odeleap.kernels.guard import ROUNDING
-from odeleap.kernels.survey import flowing_states
+from odeleap.data.ranges import Range
+from odeleap.kernels.model.conservation import conservation_laws
+from odeleap.kernels.model.survey import flowing_states
+from odeleap.kernels.networks.encoding import Bounds, EncodeKernel, Encoding, Feature
+from odeleap.kernels.networks.guard import ROUNDING
 from odeleap.model.formulas import TIME
-from odeleap.sampling.job import Job
-from odeleap.sampling.ranges import Range
-from odeleap.sampling.scenarios import Runs, parameters_at
-from odeleap.solver.arguments import Floats
-from odeleap.solver.model import Model
+from odeleap.scenarios.job import Job
+from odeleap.scenarios.scenarios import Runs, parameters_at
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.model import Model
 
 _MARGIN = 0.05  # of the interval that the runs covered
 _NOISE = 1e-4  # of a state's size: smaller negative values, and smaller drifts of a total, are rounding

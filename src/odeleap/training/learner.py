@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import torch
 
-from odeleap.kernels.network import GATES, Shape
-from odeleap.solver.arguments import Floats
-from odeleap.solver.threads import run_together
-from odeleap.training.pool import Batch, Pool
+from odeleap.kernels.networks.network import GATES, Shape
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.threads import run_together
+from odeleap.training.replay import Batch, Pool
 from odeleap.training.tape import Tape, matrices_of
 
 _SINGLE_STEPS, _ROLLED_STEPS = 256, 1280  # in one batch

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from odeleap.kernels.encoding import ROOT_OFFSET, Encoding
+from odeleap.kernels.networks.encoding import ROOT_OFFSET, Encoding
 from odeleap.kernels.status import Status
-from odeleap.sampling.job import Job
-from odeleap.sampling.scenarios import Runs, step_each
-from odeleap.solver.arguments import Floats
-from odeleap.solver.model import Model
-from odeleap.solver.solver import Solver
+from odeleap.scenarios.job import Job
+from odeleap.scenarios.scenarios import Runs, step_each
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.model import Model
+from odeleap.stepping.solver import Solver
 from odeleap.training.features import encode
 
 _LEAST_IMPORTANCE = 0.1  # a state near zero hardly counts in the error now, but it shapes what comes next

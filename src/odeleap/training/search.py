@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from odeleap.kernels.network import Shape
-from odeleap.solver.arguments import Floats
+from odeleap.kernels.networks.network import Shape
+from odeleap.stepping.arguments import Floats
 from odeleap.training.clock import Clock
 from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner

@@ -8,12 +8,12 @@ import math
 
 import numpy as np
 
-from odeleap.kernels.encoding import Encoding
-from odeleap.kernels.rollout import MAGNIFIED
-from odeleap.sampling.job import Job
-from odeleap.sampling.scenarios import Scenario
-from odeleap.solver.arguments import Floats
-from odeleap.solver.solver import Solver
+from odeleap.kernels.descent.rollout import MAGNIFIED
+from odeleap.kernels.networks.encoding import Encoding
+from odeleap.scenarios.job import Job
+from odeleap.scenarios.scenarios import Scenario
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.solver import Solver
 from odeleap.verification.trial import Score, Trial
 
 HORIZONS, CALLS = 3, 36  # for which nudged cells are followed, and in how many calls at most

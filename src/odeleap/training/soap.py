@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import torch
 
-from odeleap.kernels.descent import MEMORY, MOMENTUM, DescentKernel
-from odeleap.solver.cache import kernel_for
+from odeleap.compiler.cache import kernel_for
+from odeleap.kernels.descent.soap import MEMORY, MOMENTUM, DescentKernel
 
 _EARLY_STEPS = 300  # in which the bases still turn quickly
 _OBSERVED, _REFRESHED = 4, 80  # one step in so many, after that

@@ -3,13 +3,13 @@
 import numpy as np
 import torch
 
-from odeleap.kernels.encoding import Encoding
-from odeleap.kernels.gradients import GradientKernel
-from odeleap.kernels.network import Shape
-from odeleap.kernels.rollout import MAGNIFIED, RolloutKernel
-from odeleap.solver.arguments import Floats
-from odeleap.solver.cache import kernel_for, lanes_of
-from odeleap.training.pool import Rows
+from odeleap.compiler.cache import kernel_for, lanes_of
+from odeleap.kernels.descent.gradients import GradientKernel
+from odeleap.kernels.descent.rollout import MAGNIFIED, RolloutKernel
+from odeleap.kernels.networks.encoding import Encoding
+from odeleap.kernels.networks.network import Shape
+from odeleap.stepping.arguments import Floats
+from odeleap.training.replay import Rows
 
 
 class Tape:

@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from odeleap.data.ranges import Ranges
 from odeleap.errors import InputError
-from odeleap.kernels.guard import Critic
-from odeleap.kernels.leaping import DOUBTED
-from odeleap.sampling.job import PROMISED_HORIZONS, Job
-from odeleap.sampling.ranges import Ranges
-from odeleap.solver.arguments import Floats, as_count, as_number
-from odeleap.solver.model import Model
-from odeleap.solver.solver import Solver
+from odeleap.kernels.networks.guard import Critic
+from odeleap.kernels.networks.leaping import DOUBTED
+from odeleap.scenarios.job import PROMISED_HORIZONS, Job
+from odeleap.stepping.arguments import Floats, as_count, as_number
+from odeleap.stepping.model import Model
+from odeleap.stepping.solver import Solver
 from odeleap.surrogate.network import Network
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training import calibration

@@ -6,9 +6,9 @@ import numpy as np
 
 from odeleap.kernels.batch import Layout
 from odeleap.kernels.status import Status
-from odeleap.sampling.scenarios import step_each
-from odeleap.solver.arguments import Floats
-from odeleap.solver.chain import Link
+from odeleap.scenarios.scenarios import step_each
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.chain import Link
 from odeleap.surrogate.surrogate import Surrogate
 
 _DOUBTED_SHARE = 0.015

@@ -2,7 +2,7 @@
 
 import math
 
-from odeleap.sampling.job import PROMISED_HORIZONS, Job
+from odeleap.scenarios.job import PROMISED_HORIZONS, Job
 from odeleap.training import sensitivity
 from odeleap.training.calibration import SETTLING_HORIZONS
 from odeleap.training.clock import Clock

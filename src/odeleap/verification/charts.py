@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from odeleap.errors import printable
-from odeleap.solver.arguments import Floats
+from odeleap.stepping.arguments import Floats
 from odeleap.verification.findings import Findings
 from odeleap.verification.summary import percent
 

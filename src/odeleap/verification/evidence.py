@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from odeleap.kernels.status import Status
-from odeleap.sampling.job import Job
-from odeleap.solver.arguments import Floats
-from odeleap.solver.model import Model
+from odeleap.scenarios.job import Job
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.model import Model
 from odeleap.verification.trial import PROMISED_SHARE, Score, Trial
 
 _MOST_TIMES, _MOST_STATES, _MOST_RANGES = 200, 24, 8

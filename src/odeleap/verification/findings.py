@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from odeleap.sampling.job import PROMISED_HORIZONS
+from odeleap.scenarios.job import PROMISED_HORIZONS
 
 LONG_RUN = f"{PROMISED_HORIZONS} horizons"  # one of the trials in `outside`
 _AS_FAST = 1.15  # a smaller gain than this is within the noise of a timing

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from odeleap.errors import InputError, SolverError
-from odeleap.kernels.leaping import DOUBTED
-from odeleap.sampling.job import PROMISED_HORIZONS
-from odeleap.sampling.scenarios import step_each
-from odeleap.solver.arguments import as_count
-from odeleap.solver.solver import Solver
-from odeleap.solver.threads import get_num_threads
+from odeleap.kernels.networks.leaping import DOUBTED
+from odeleap.scenarios.job import PROMISED_HORIZONS
+from odeleap.scenarios.scenarios import step_each
+from odeleap.stepping.arguments import as_count
+from odeleap.stepping.solver import Solver
+from odeleap.stepping.threads import get_num_threads
 from odeleap.storage import strict_json
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.verification import evidence

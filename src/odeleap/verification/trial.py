@@ -11,13 +11,13 @@ import numpy.typing as npt
 
 from odeleap.errors import SolverError
 from odeleap.kernels.status import Status
-from odeleap.sampling.edits import Host
-from odeleap.sampling.job import PROMISED_HORIZONS, Job
-from odeleap.sampling.scenarios import Runs, Scenario, draw_scenario, parameters_at
-from odeleap.solver.arguments import Floats
-from odeleap.solver.model import Model
-from odeleap.solver.solver import TIGHTEST_RTOL, Solver
-from odeleap.solver.stepper import Stepper
+from odeleap.scenarios.edits import Host
+from odeleap.scenarios.job import PROMISED_HORIZONS, Job
+from odeleap.scenarios.scenarios import Runs, Scenario, draw_scenario, parameters_at
+from odeleap.stepping.arguments import Floats
+from odeleap.stepping.model import Model
+from odeleap.stepping.solver import TIGHTEST_RTOL, Solver
+from odeleap.stepping.stepper import Stepper
 
 PROMISED_SHARE = 0.99
 _SMALLEST_JUDGED_BATCH = 500  # the promise should hold on a batch this small, not only on average

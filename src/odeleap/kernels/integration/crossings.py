@@ -4,15 +4,15 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from odeleap.ir.tracing import Array, Variable, when
-from odeleap.ir.values import Value, any_lane, constant, equal, maximum, minimum, number_of, select, truth
-from odeleap.kernels.dynamics import Dynamics
-from odeleap.kernels.elementary import limits
+from odeleap.compiler.elementary import limits
+from odeleap.compiler.tracing import Array, Variable, when
+from odeleap.compiler.values import Value, any_lane, constant, equal, maximum, minimum, number_of, select, truth
 from odeleap.kernels.integration.error_control import ErrorControl
 from odeleap.kernels.integration.location import Watched, first_turn
 from odeleap.kernels.integration.methods import Attempt
 from odeleap.kernels.integration.paths import Extension, Trajectory
 from odeleap.kernels.integration.switches import SAME, Switch
+from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.vectors import ZERO, Vector, either, view
 
 _END_OF_STEP = 1e-3  # this near its end, the extension is as accurate as the step

@@ -3,11 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from odeleap.ir.tracing import Array, Variable, leave_if, repeat, when
-from odeleap.ir.values import INDEX, Value, any_lane, constant, equal, floor, maximum, minimum, number_of, select, truth
-from odeleap.kernels.dynamics import Dynamics
-from odeleap.kernels.elementary import limits
-from odeleap.kernels.growth import multiplying_states
+from odeleap.compiler.elementary import limits
+from odeleap.compiler.tracing import Array, Variable, leave_if, repeat, when
+from odeleap.compiler.values import (
+    INDEX,
+    Value,
+    any_lane,
+    constant,
+    equal,
+    floor,
+    maximum,
+    minimum,
+    number_of,
+    select,
+    truth,
+)
 from odeleap.kernels.integration.error_control import ErrorControl
 from odeleap.kernels.integration.events import Events
 from odeleap.kernels.integration.methods import attempt_step
@@ -15,6 +25,8 @@ from odeleap.kernels.integration.step_size import StepSize
 from odeleap.kernels.integration.switches import SAME, Switches
 from odeleap.kernels.integration.tableaus import METHODS, RungeKutta
 from odeleap.kernels.integration.watchers import Watchers
+from odeleap.kernels.model.dynamics import Dynamics
+from odeleap.kernels.model.growth import multiplying_states
 from odeleap.kernels.status import PENDING, Status
 
 _RUNNING = -2

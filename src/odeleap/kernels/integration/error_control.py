@@ -8,12 +8,12 @@ import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from odeleap.ir.derivatives import rounding_sample
-from odeleap.ir.tracing import Array, Variable, when
-from odeleap.ir.values import Value, any_lane, constant, equal, is_finite, maximum, minimum, select, truth
-from odeleap.kernels.dynamics import Dynamics
-from odeleap.kernels.elementary import limits
+from odeleap.compiler.derivatives import rounding_sample
+from odeleap.compiler.elementary import limits
+from odeleap.compiler.tracing import Array, Variable, when
+from odeleap.compiler.values import Value, any_lane, constant, equal, is_finite, maximum, minimum, select, truth
 from odeleap.kernels.integration.methods import Attempt
+from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.vectors import Index, Vector, view
 
 _NEGLIGIBLE = 1e-24  # of the cell's largest state

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from odeleap.ir.tracing import Array, Variable, leave_if, repeat
-from odeleap.ir.values import INDEX, Value, any_lane, constant, differ, equal, number_of, select, truth
-from odeleap.kernels.dynamics import Dynamics
+from odeleap.compiler.tracing import Array, Variable, leave_if, repeat
+from odeleap.compiler.values import INDEX, Value, any_lane, constant, differ, equal, number_of, select, truth
 from odeleap.kernels.integration.switches import Switches
+from odeleap.kernels.model.dynamics import Dynamics
 
 _MOST_FIRINGS_AT_ONCE = 10_000
 

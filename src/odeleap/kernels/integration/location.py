@@ -4,13 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 
-from odeleap.ir.tracing import Variable, leave_if, repeat, when
-from odeleap.ir.values import INDEX, Value, any_lane, constant, differ, equal, is_finite, placeholder, select, truth
-from odeleap.kernels.dynamics import Dynamics
-from odeleap.kernels.elementary import limits
+from odeleap.compiler.elementary import limits
+from odeleap.compiler.intervals import enclose
+from odeleap.compiler.tracing import Variable, leave_if, repeat, when
+from odeleap.compiler.values import (
+    INDEX,
+    Value,
+    any_lane,
+    constant,
+    differ,
+    equal,
+    is_finite,
+    placeholder,
+    select,
+    truth,
+)
 from odeleap.kernels.integration.paths import Path
 from odeleap.kernels.integration.switches import Switch
-from odeleap.kernels.intervals import enclose
+from odeleap.kernels.model.dynamics import Dynamics
 
 _MOST_STRETCHES = 256  # then the step ends where the search has come to, and so counts towards max_steps
 _SHORTEST_STRETCH = 1e-20  # of the path, next to zero, where the last bit sets no limit

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from odeleap.ir.tracing import Array
-from odeleap.ir.values import Value, minimum
-from odeleap.kernels.dynamics import Dynamics
+from odeleap.compiler.tracing import Array
+from odeleap.compiler.values import Value, minimum
 from odeleap.kernels.integration.tableaus import Rosenbrock, RungeKutta
+from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.sparse_lu import SparseLu
 from odeleap.kernels.vectors import ZERO, Vector, view, weighted_sum
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Protocol
 
-from odeleap.ir.values import Value, constant, maximum, select
-from odeleap.kernels.dynamics import Dynamics
-from odeleap.kernels.elementary import polynomial
+from odeleap.compiler.elementary import polynomial
+from odeleap.compiler.intervals import Interval, hull
+from odeleap.compiler.values import Value, constant, maximum, select
 from odeleap.kernels.integration.error_control import Verdict
 from odeleap.kernels.integration.methods import Attempt
-from odeleap.kernels.intervals import Interval, hull
+from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.vectors import ZERO, Index, Vector
 
 _BLUR = 30  # the extension's error, in units of the step's estimated one

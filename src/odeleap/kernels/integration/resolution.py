@@ -8,17 +8,17 @@ import math
 from collections.abc import Callable
 from functools import reduce
 
-from odeleap.ir.derivatives import gradients
-from odeleap.ir.tracing import Variable, when
-from odeleap.ir.transform import dependents, meaning_of, walk
-from odeleap.ir.values import Value, any_lane, constant, maximum, minimum, select, truth
-from odeleap.kernels import elementary
-from odeleap.kernels.dynamics import Dynamics
+from odeleap.compiler import elementary
+from odeleap.compiler.derivatives import gradients
+from odeleap.compiler.intervals import Interval, enclose, hull, times
+from odeleap.compiler.tracing import Variable, when
+from odeleap.compiler.transform import dependents, meaning_of, walk
+from odeleap.compiler.values import Value, any_lane, constant, maximum, minimum, select, truth
 from odeleap.kernels.integration.error_control import Verdict
 from odeleap.kernels.integration.methods import Attempt
 from odeleap.kernels.integration.paths import Extension, Trajectory
-from odeleap.kernels.intervals import Interval, enclose, hull, times
-from odeleap.kernels.terms import signs_of
+from odeleap.kernels.model.dynamics import Dynamics
+from odeleap.kernels.model.terms import signs_of
 from odeleap.kernels.vectors import ZERO, Vector, view
 
 # How far an argument may move in a step. Two stages, which Rodas3 has at the ends, then still see the function.

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from odeleap.ir.derivatives import gradients
-from odeleap.ir.tracing import Array, trace
-from odeleap.ir.transform import substitute
-from odeleap.ir.values import Value, constant, differ, number_of, select
-from odeleap.kernels.dynamics import Dynamics
-from odeleap.kernels.elementary import limits
+from odeleap.compiler.derivatives import gradients
+from odeleap.compiler.elementary import limits
+from odeleap.compiler.tracing import Array, trace
+from odeleap.compiler.transform import substitute
+from odeleap.compiler.values import Value, constant, differ, number_of, select
 from odeleap.kernels.integration.switches import Switch, Switches
-from odeleap.kernels.survey import traced_dynamics
+from odeleap.kernels.model.dynamics import Dynamics
+from odeleap.kernels.model.survey import traced_dynamics
 from odeleap.model.equations import Equations
 from odeleap.model.formulas import operator_of, walk
 

@@ -2,9 +2,9 @@
 
 import math
 
-from odeleap.ir.tracing import Variable
-from odeleap.ir.values import Value, floor, maximum, minimum, select
-from odeleap.kernels.elementary import clamp, rough_power
+from odeleap.compiler.elementary import clamp, rough_power
+from odeleap.compiler.tracing import Variable
+from odeleap.compiler.values import Value, floor, maximum, minimum, select
 
 # Hairer, Nørsett and Wanner, Solving Ordinary Differential Equations I, section II.4.
 _SAFETY, _SHRINK, _GROW = 0.9, 0.1, 6.0

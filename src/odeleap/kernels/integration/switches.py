@@ -6,14 +6,14 @@ from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
-from odeleap.ir.derivatives import finite, gradients
-from odeleap.ir.tracing import Array
-from odeleap.ir.transform import dependents, meaning_of, walk
-from odeleap.ir.values import Value, constant, equal, floor, maximum, number_of, select, truth
-from odeleap.kernels.dynamics import Dynamics
-from odeleap.kernels.elementary import limits
-from odeleap.kernels.lowering import at_once
-from odeleap.kernels.terms import expanded
+from odeleap.compiler.derivatives import finite, gradients
+from odeleap.compiler.elementary import limits
+from odeleap.compiler.tracing import Array
+from odeleap.compiler.transform import dependents, meaning_of, walk
+from odeleap.compiler.values import Value, constant, equal, floor, maximum, number_of, select, truth
+from odeleap.kernels.model.dynamics import Dynamics
+from odeleap.kernels.model.lowering import at_once
+from odeleap.kernels.model.terms import expanded
 
 SAME = 1e-12  # relative: a host's 0.1 + 0.2 is the model's 0.3, also after many such sums
 

@@ -4,10 +4,9 @@ import math
 from dataclasses import dataclass
 from functools import cache, partial
 
-from odeleap.ir.tracing import Array
-from odeleap.ir.transform import meaning_of, walk
-from odeleap.ir.values import Value, constant, equal, floor, minimum, select, truth
-from odeleap.kernels.dynamics import Dynamics
+from odeleap.compiler.tracing import Array
+from odeleap.compiler.transform import meaning_of, walk
+from odeleap.compiler.values import Value, constant, equal, floor, minimum, select, truth
 from odeleap.kernels.integration.crossings import Crossing, Crossings
 from odeleap.kernels.integration.error_control import ErrorControl, Verdict
 from odeleap.kernels.integration.location import Moment, Watched, first_turn
@@ -16,6 +15,7 @@ from odeleap.kernels.integration.paths import Clock, extension_of
 from odeleap.kernels.integration.resolution import Resolution
 from odeleap.kernels.integration.sliding import Sliding
 from odeleap.kernels.integration.switches import Switches
+from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.vectors import view
 
 

@@ -1,1 +1,0 @@
-"""Printers of the graph: LLVM vector code, compiled in this process, and C."""

@@ -1,0 +1,66 @@
+"""Walking and rewriting graphs of values. Nothing here recurses: a model's graph can be very deep."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
+
+from odeleap.compiler.values import Value, binary, node, select
+
+_BINARY = frozenset("add sub mul strict_mul div min max lt le eq and or shl shr".split())
+
+
+def meaning_of(value: Value) -> tuple[str, tuple[Value, ...]]:
+    """The mathematical operation and its operands, whichever way it is computed."""
+    return value.meaning or (value.detail if value.op == "call" else value.op, value.operands)
+
+
+def with_meaning(value: Value, op: str, operands: tuple[Value, ...]) -> Value:
+    """Record what a value approximates, unless folding has left only a value that was there before, as for 1**x."""
+    if value.operands and not value.meaning and all(operand.serial < value.serial for operand in operands):
+        value.meaning = (op, operands)
+    return value
+
+
+def walk(roots: Iterable[Value], into: Callable[[Value], bool] | None = None, by_meaning: bool = False) -> list[Value]:
+    """List the roots and all that they use, operands first. `into` says whose operands to visit."""
+    seen = set(roots)
+    stack = list(seen)
+    while stack:
+        value = stack.pop()
+        if into is None or into(value):
+            for operand in meaning_of(value)[1] if by_meaning else value.operands:
+                if operand not in seen:
+                    seen.add(operand)
+                    stack.append(operand)
+    return sorted(seen, key=attrgetter("serial"))
+
+
+def dependents(roots: Iterable[Value], sources: Iterable[Value]) -> set[Value]:
+    """The sources, and whatever below the roots is computed from one of them."""
+    found = set(sources)
+    for value in walk(roots):
+        if not found.isdisjoint(value.operands):
+            found.add(value)
+    return found
+
+
+def substitute(roots: Sequence[Value], bindings: Mapping[Value, Callable[[], Value]]) -> list[Value]:
+    """Rebuild the roots with placeholders replaced. Each binding is asked for just before its first use."""
+    new: dict[Value, Value] = {}
+
+    def image(value: Value) -> Value:
+        if value in bindings and value not in new:
+            new[value] = bindings[value]()
+        return new.get(value, value)
+
+    for value in walk(roots):
+        if any(operand in new or operand in bindings for operand in value.operands):
+            operands = [image(operand) for operand in value.operands]
+            if value.op in _BINARY:
+                new[value] = binary(value.op, *operands)
+            elif value.op == "select":
+                new[value] = select(*operands)
+            else:
+                new[value] = node(value.op, value.type, *operands, detail=value.detail)
+            if value.meaning:
+                with_meaning(new[value], value.meaning[0], tuple(map(image, value.meaning[1])))
+    return [image(root) for root in roots]

@@ -1,0 +1,1 @@
+"""What `odeleap inspect` finds out about a model."""

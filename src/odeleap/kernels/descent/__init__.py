@@ -1,0 +1,1 @@
+"""Training a network: rollouts, their gradients, and the optimiser's step."""

@@ -1,0 +1,1 @@
+"""A model's formulas in the graph: its rates and values, and what their structure tells."""

@@ -1,0 +1,64 @@
+"""Which states can multiply, like a population or an infection, and so come back from however few are left."""
+
+import math
+from typing import NamedTuple
+
+from odeleap.compiler.values import new_graph, placeholder
+from odeleap.kernels.model.dynamics import Dynamics
+from odeleap.kernels.model.survey import default_values
+from odeleap.kernels.model.terms import expanded, signs_of
+from odeleap.model.equations import Equations
+
+
+class _Way(NamedTuple):
+    """One term's production of a state, in proportion to another."""
+
+    maker: int
+    made: int
+    gained: float
+    spent: float  # of the maker; none of a catalyst
+    factors: int  # the states that the term is proportional to
+
+    def binds(self, freed: float | None) -> bool:
+        """`freed` is how much of the maker each of the made can give back."""
+        joins = self.spent > 0 and (self.factors > 1 or math.isclose(self.spent, 2 * self.gained))
+        return joins and freed is not None and freed * self.gained <= self.spent * (1 + 1e-9)
+
+
+def multiplying_states(equations: Equations) -> set[int]:
+    """Those on a loop of production in which some state makes more than it loses by it.
+
+    It holds for any parameters, since a host may change them between calls. A state too many costs only time.
+    """
+    names = [parameter.name for parameter in equations.parameters if parameter.kind != "compartment"]
+    defaults = default_values(equations, names)
+    with new_graph():
+        free = {name: placeholder() for name in names}
+        dynamics = Dynamics(equations, free)
+        sums = expanded(dynamics.all_rates)
+        signs = signs_of(dynamics.all_rates, dynamics.carried, {free[name] for name in names if defaults[name] <= 0})
+    ways = [
+        _Way(maker, made, abs(amount), -sums[maker].get(term, 0) * math.copysign(1, amount), len(production.some))
+        for made, terms in enumerate(sums)
+        for term, amount in terms.items()
+        if term is not None and (production := signs[term].plus if amount > 0 else signs[term].minus)
+        for maker in production.some
+    ]
+    # A complex that falls apart again is only a bound form of its parts. Without this, most of a network multiplies.
+    freed = {(way.made, way.maker): way.gained / way.spent for way in ways if way.spent > 0}
+    ways = [way for way in ways if not way.binds(freed.get((way.maker, way.made)))]
+    gains = [(way.maker, way.made) for way in ways if way.gained > way.spent * (1 + 1e-9)]
+    loop = _loops(len(sums), [(way.maker, way.made) for way in ways])
+    growing = {loop[maker] for maker, made in gains if loop[maker] == loop[made]}
+    return {state for state, number in enumerate(loop) if number in growing}
+
+
+def _loops(states: int, edges: list[tuple[int, int]]) -> list[int]:
+    """Number the strongly connected components."""
+    from scipy.sparse import coo_array, csgraph
+
+    edges = [*edges, *((state, state) for state in range(states))]
+    if not edges:
+        return []
+    graph = coo_array(([1] * len(edges), tuple(zip(*edges, strict=True))))
+    return csgraph.connected_components(graph, connection="strong")[1].tolist()

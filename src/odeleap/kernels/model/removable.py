@@ -1,0 +1,111 @@
+"""Removable singularities, such as x / (1 - exp(-x)) at zero, where a quotient is given its limit."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+from odeleap.compiler.derivatives import gradients, rounding_bounds
+from odeleap.compiler.elementary import limits
+from odeleap.compiler.transform import meaning_of, substitute, walk
+from odeleap.compiler.values import Value, constant, equal, select
+from odeleap.kernels.model.terms import expanded, signs_of
+from odeleap.model.derived import is_number
+from odeleap.model.formulas import Formula, operator_of
+
+_MOST_PARTS = 48  # of a product that is searched, which keeps lowering linear in a model's size
+_SLIVER = 1e-10  # of the sizes of a denominator's terms
+
+
+@dataclass(frozen=True)
+class Limit:
+    is_near: Value  # to a common root, so near that the limit is more accurate than the quotient
+    value: Value
+    numerator: Value
+    widest_crossing: Value  # how far the denominator may move in a step that passes that root
+    is_corner: bool  # the denominator is a sum that is zero only where all its terms are
+
+
+@dataclass(frozen=True)
+class Quotient:
+    mended: Value
+    as_written: Value
+    denominators: list[Value]
+    limit: Limit
+
+
+def factors_of(product: Formula) -> tuple[list[Formula], list[Formula], list[Formula]]:
+    """Those above the line and those below it, however the product is bracketed; and all its parts, itself first."""
+    factors: tuple[list[Formula], list[Formula]] = [], []
+    parts = [(product, False)]
+    for one, is_below in parts:
+        operator = operator_of(one)
+        if len(parts) > _MOST_PARTS:
+            return [], [], []
+        if operator in ("multiply", "divide"):
+            parts += [(part, is_below != (operator == "divide" and k > 0)) for k, part in enumerate(one.args)]
+        elif operator == "power" and is_number(one.args[1], -1):
+            parts.append((one.args[0], not is_below))
+        else:
+            factors[is_below].append(one)
+    return *factors, [one for one, _ in parts]
+
+
+def leaves_of(*values: Value) -> set[Value]:
+    return {one for one in walk(values, by_meaning=True) if one.op == "leaf"}
+
+
+def _read_by_functions(*values: Value) -> set[Value]:
+    calls = (one for one in walk(values, by_meaning=True) if one.meaning or one.op == "call")
+    return leaves_of(*(call for call in calls if meaning_of(call)[0] != "pow"))
+
+
+def may_vanish_together(numerators: Sequence[Value], denominator: Value, parameters: Collection[Value]) -> bool:
+    """Where this errs, a cell fails at the 0/0. It spares the common rate laws the cost of looking."""
+    above, below = leaves_of(*numerators), leaves_of(denominator)
+    if above.isdisjoint(below):
+        return False
+    if denominator in parameters:  # as in (1 - exp(-k t)) / k
+        return denominator in _read_by_functions(*numerators)
+    if signs_of([denominator], [one for one in below if one not in parameters])[denominator].is_positive:
+        return False
+    # The K of x / (K + 1 - x) moves the denominator's root, and not the numerator's.
+    [terms] = expanded([denominator])
+    return not any(term in parameters and term not in above for term in terms)
+
+
+def limit_of(numerator: Value, denominator: Value, actual: Mapping[Value, Callable[[], Value]]) -> Limit:
+    """L'Hôpital's rule, in a direction in which all the denominator's leaves move. `actual` fills those in."""
+    leaves = sorted(leaves_of(denominator), key=attrgetter("serial"))
+    variables = [one for one in leaves if not actual[one]().is_constant()] or leaves
+
+    def slopes(*values: Value) -> list[Value]:
+        found = gradients(values, variables)
+        return [sum((slope * math.sqrt(k + 1) for k, slope in one.items()), constant(0)) for one in found]
+
+    above, below = slopes(numerator, denominator)
+    noise_above, noise_below = rounding_bounds([numerator, denominator])
+    noise, eps = noise_above * abs(below) + noise_below * abs(above), float(limits(numerator).eps)
+    # The quotient errs by eps / x, and the limit by x, so they are as good where x is the root of eps.
+    # Where they differ by more than rounding explains, the two roots are close but not the same.
+    by_limit, by_quotient = denominator * above, numerator * below
+    agree = abs(by_limit - by_quotient) <= noise * (4 * eps) + abs(by_limit) * 0.01
+    is_near, value = (abs(by_limit) <= noise * math.sqrt(eps)) & agree & (abs(below) > 0), above / below
+
+    is_flat_root = equal(numerator, 0) & equal(denominator, 0) & equal(above, 0)
+    if is_corner := len(variables) > 1 and not signs_of([denominator], [])[denominator].minus:
+        is_near, value = is_flat_root, constant(0)  # x y / (x + y) has a limit, and x / (x + y) has none
+    elif meaning_of(denominator)[0] in ("mul", "strict_mul"):
+        is_double, (bend_above, bend_below) = is_flat_root & equal(below, 0), slopes(above, below)
+        is_near, value = (
+            is_near | is_double,
+            select(is_double, bend_above, above) / select(is_double, bend_below, below),
+        )
+
+    # Between polynomials, as in (1 - x) / (1.0001 - x), a root that only looks common is likelier, and a pole.
+    widest = constant(math.inf)
+    if not is_corner and _read_by_functions(numerator, denominator).isdisjoint(variables):
+        [gradient] = gradients([denominator], variables)
+        widest = sum((abs(variables[k] * slope) for k, slope in gradient.items()), constant(0)) * _SLIVER
+    is_near, value, numerator, widest = substitute([is_near, value, numerator, widest], actual)
+    return Limit(is_near, value, numerator, widest, is_corner)

@@ -1,0 +1,83 @@
+"""What a surrogate is for: its step, its horizon, and the cells that it will meet."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Self
+
+from odeleap.data.ranges import Range, as_ranges
+from odeleap.errors import InputError
+from odeleap.stepping.arguments import as_number
+from odeleap.stepping.model import Model
+
+PROMISED_HORIZONS = 100
+MOST_STEPS = 2000
+MOST_STEPS_TIMES_STATES = 200_000  # keeps training within 4 GB
+
+
+@dataclass(frozen=True)
+class Job:
+    dt: float
+    horizon: float
+    tolerance: float = 0.01
+    parameters: dict[str, Range] = field(default_factory=dict)  # fixed for a cell's life
+    initial: dict[str, Range] = field(default_factory=dict)
+    inputs: dict[str, Range] = field(default_factory=dict)  # parameters or states that the host sets at any step
+    from_rest: bool = False
+    division: bool = False
+    varied: tuple[str, ...] = ()  # the parameters among `parameters` and `inputs`, in the model's order
+
+    @classmethod
+    def checked(cls, model: Model, dt: Any, horizon: Any, tolerance: Any, **more: Any) -> Self:
+        dt, horizon = as_number(dt, "dt"), as_number(horizon, "horizon")
+        tolerance = as_number(tolerance, "tolerance")
+        if not 0 < dt <= horizon:
+            raise InputError(f"dt must be above 0 and at most the horizon; they are {dt:g} and {horizon:g}.")
+        most = min(MOST_STEPS, MOST_STEPS_TIMES_STATES // max(1, len(model.states)))
+        if horizon / dt > most:
+            raise InputError(
+                f"The horizon is {horizon / dt:.0f} steps, and the limit here is {most}. Choose a longer dt, or a "
+                "horizon that just covers the model's response: a surrogate may be run past it."
+            )
+        if not 1e-5 <= tolerance < 1:
+            raise InputError(f"tolerance is a share, such as 0.01 for 1%, from 1e-5 up to below 1, not {tolerance:g}.")
+        if not model.equations.states:
+            raise InputError(f"{model.name} has no states, so there is nothing to step. Use model.observe.")
+        parameters, initial, inputs = (as_ranges(more.get(kind), kind) for kind in ("parameters", "initial", "inputs"))
+        for name in inputs.keys() & (parameters.keys() | initial.keys()):
+            raise InputError(f"{name} is given as an input and with a fixed range too. Keep one.")
+        model.parameter_order(parameters)
+        model.state_order(initial)
+        varied = model.parameter_order([*parameters, *(name for name in inputs if name not in model.states)])
+        from_rest, division = bool(more.get("from_rest")), bool(more.get("division"))
+        if from_rest and model.reads_time:
+            raise InputError(f"{model.name} reads time, so it has no rest to start from. Leave from_rest out.")
+        return cls(dt, horizon, tolerance, parameters, initial, inputs, from_rest, division, varied)
+
+    @classmethod
+    def from_data(cls, model: Model, data: dict[str, Any]) -> Self:
+        kinds = ("parameters", "initial", "inputs")
+        ranges = {kind: {name: Range(**one) for name, one in data[kind].items()} for kind in kinds}
+        return cls.checked(model, **(data | ranges))
+
+    def to_data(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @property
+    def steps(self) -> int:
+        return int(self.horizon / self.dt + 1 - 1e-6)
+
+    @property
+    def ranges(self) -> dict[str, Range]:
+        return self.parameters | self.initial | self.inputs
+
+    def widened(self, factor: float) -> Self:
+        """The same job with each range stretched away from zero."""
+
+        def stretched(ranges: dict[str, Range]) -> dict[str, Range]:
+            return {
+                name: Range(min(one.low, factor * one.low), max(one.high, factor * one.high), one.log)
+                for name, one in ranges.items()
+            }
+
+        return replace(
+            self, parameters=stretched(self.parameters), initial=stretched(self.initial), inputs=stretched(self.inputs)
+        )

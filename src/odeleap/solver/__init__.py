@@ -1,1 +1,0 @@
-"""Arrays in and out, threads, the kernel cache, and the batch solver."""

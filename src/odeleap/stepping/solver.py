@@ -1,0 +1,92 @@
+"""The batch solver: which methods a cell meets, and in what order."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from odeleap.compiler.values import Kind
+from odeleap.errors import InputError, did_you_mean
+from odeleap.kernels.batch import Layout
+from odeleap.kernels.integration.driver import Settings
+from odeleap.kernels.integration.solving import SolveKernel
+from odeleap.kernels.integration.tableaus import METHODS
+from odeleap.stepping.arguments import as_count, as_number
+from odeleap.stepping.chain import Link
+from odeleap.stepping.model import Model
+from odeleap.stepping.stepper import Stepper
+
+TIGHTEST_RTOL = 1e-13
+_TIGHTEST_IN_FLOAT32 = 1e-4
+_TIGHTEST_FOR_LOW_ORDER = 3e-4
+
+
+class Solver(Stepper):
+    """Integrates each cell with its own step size, and by default with the method that suits that cell.
+
+    `atol` (one number, or one for some states by name) loosens the tolerances that the solver picks itself.
+    `method` is "auto", "cash-karp", "rodas3", "rodas5p" or "euler". With `fixed_step`, which Euler needs,
+    there is no error control.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        rtol: float = 1e-6,
+        *,
+        atol: float | Mapping[str, float] | None = None,
+        method: str = "auto",
+        fixed_step: float | None = None,
+        max_steps: int = 500_000,
+    ) -> None:
+        if not isinstance(model, Model):
+            raise InputError(f"Solver needs a Model, not {model!r:.60}. Pass odeleap.Model.load(...).")
+        super().__init__(model)
+        self.rtol, self.method = as_number(rtol, "rtol", lowest=TIGHTEST_RTOL), method
+        if self.rtol >= 1:
+            raise InputError(f"rtol is a share of each state's size, and must be below 1, not {self.rtol:g}.")
+        if method != "auto" and method not in METHODS:
+            raise InputError(f"There is no method {method!r}.{did_you_mean(method, METHODS)} Use one of {[*METHODS]}.")
+        if fixed_step is None and method == "euler":
+            raise InputError("Euler's method has no error control. Give it a step, such as fixed_step=0.01.")
+        if fixed_step is not None and method == "auto":
+            raise InputError(f"A fixed step needs a method. Choose one of {[*METHODS]}.")
+        step = None if fixed_step is None else as_number(fixed_step, "fixed_step", lowest=1e-300)
+        most = min(as_count(max_steps, "max_steps", lowest=1), 2**30)
+        self._settings = Settings(method, self.rtol, self._by_state(atol), most, step)
+
+    def __repr__(self) -> str:
+        return f"<Solver of {self.model.name}: rtol {self.rtol:g}, method {self.method}>"
+
+    def describe(self) -> dict[str, Any]:
+        settings = self._settings
+        return {
+            "kind": "solver",
+            "method": self.method,
+            "rtol": self.rtol,
+            "atol": settings.atol and list(settings.atol),
+            "fixed_step": settings.fixed_step,
+            "max_steps": settings.max_steps,
+        }
+
+    def links(self, layout: Layout) -> list[Link]:
+        stiff = "rodas3" if self.rtol >= _TIGHTEST_FOR_LOW_ORDER else "rodas5p"
+        methods = ["cash-karp", stiff] if self.method == "auto" else [self.method]
+        narrow = layout.states == "f32" and self.rtol >= _TIGHTEST_IN_FLOAT32 and self.model.fits_float32
+        passes: list[tuple[Kind, str]] = [("f32" if narrow else "f64", method) for method in methods]
+        if narrow:
+            passes.append(("f64", methods[-1]))
+        slides = self._settings.fixed_step is None and self.model.may_slide
+        shared = replace(self._settings, is_last=False, slides_next=slides)
+        kernels = [SolveKernel(layout, real, replace(shared, method=method)) for real, method in passes]
+        if slides:
+            kernels.append(SolveKernel(layout, "f64", replace(self._settings, method=methods[-1], slides=True)))
+        kernels[-1] = replace(kernels[-1], settings=replace(kernels[-1].settings, is_last=True))
+        return [Link(kernel, details=1 + len(self.model.states)) for kernel in kernels]
+
+    def _by_state(self, atol: float | Mapping[str, float] | None) -> tuple[float, ...] | None:
+        if atol is None:
+            return None
+        names = [state.name for state in self.model.equations.states]
+        given = atol if isinstance(atol, Mapping) else dict.fromkeys(names, atol)
+        self.model.state_order(given)
+        return tuple(as_number(given.get(name, 0), "atol", lowest=0) for name in names)

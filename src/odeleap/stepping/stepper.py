@@ -1,0 +1,147 @@
+"""What the solver and the surrogate share: `step` and `simulate`."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+lazy import xarray
+
+from odeleap.errors import SolverError
+from odeleap.kernels.batch import Layout
+from odeleap.kernels.status import Status
+from odeleap.stepping.arguments import (
+    KINDS,
+    Floats,
+    Statuses,
+    Values,
+    as_mapping,
+    as_number,
+    as_states,
+    is_direct,
+    of_one_cell,
+    per_cell,
+    require_output,
+)
+from odeleap.stepping.chain import Chain, Link
+from odeleap.stepping.failures import Cell, diagnose
+from odeleap.stepping.model import Model
+from odeleap.stepping.simulation import Schedule, Simulation
+
+_LAST_SUCCESS = int(Status.LEAPED)  # looking up a member of an enumeration is slow
+
+
+class Stepper(ABC):
+    """Advances a batch of cells. It keeps nothing about them between calls, and can be shared among threads."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._chains: dict[tuple[Any, ...], Chain] = {}
+
+    @abstractmethod
+    def links(self, layout: Layout) -> list[Link]:
+        """The kernels that a step runs, in order."""
+
+    @abstractmethod
+    def describe(self) -> dict[str, Any]:
+        """What tells it from other steppers of its model, as JSON. Users' files hold this, so keep the keys."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_chains": {}}  # another process compiles for its own processor
+
+    def step(
+        self,
+        states: npt.ArrayLike,
+        dt: float,
+        parameters: Values | None = None,
+        t: float = 0.0,
+        out: Floats | None = None,
+        status: Statuses | None = None,
+    ) -> Floats:
+        """Advance each row of `states` from t to t + dt. `out` may be `states` itself.
+
+        `status` receives a `Status` for each cell. Without it, a failed cell raises `SolverError`.
+        """
+        given = as_states(states, len(self.model.states))
+        dt, t, parameters = as_number(dt, "dt", lowest=0), as_number(t, "t"), as_mapping(parameters, "parameters")
+        key = (given.dtype, *parameters)
+        chain = self._chains.get(key) or self._new_chain(key)
+        if out is not None:
+            require_output(out, "out", given.shape, given.dtype)
+        if status is not None:
+            require_output(status, "status", (len(given),), np.int8)
+
+        values: list[Any]
+        if len(given) == 1:
+            values = of_one_cell(parameters, chain.layout.varied)
+            result, outcome = chain.run_one(given, values, t, dt)
+            if out is not None:
+                np.copyto(out, result)
+            if status is not None:
+                status[0] = outcome
+            elif outcome > _LAST_SUCCESS:
+                raise self._failure(chain, result, values, t, dt, np.array([outcome], np.int8))
+        else:
+            values = _apart_from(out, per_cell(parameters, chain.layout.varied, len(given)))
+            result = out if out is not None and is_direct(out) else np.empty(given.shape, given.dtype)
+            if result is not given:
+                np.copyto(result, given)
+            outcomes = status if status is not None and is_direct(status) else np.empty(len(given), np.int8)
+            has_failed = chain.run(result, values, t, dt, outcomes)
+            if out is not None and out is not result:
+                np.copyto(out, result)
+            if status is None and has_failed:
+                raise self._failure(chain, result, values, t, dt, outcomes)
+            if status is not None and status is not outcomes:
+                np.copyto(status, outcomes)
+        return result if out is None else out
+
+    def simulate(
+        self,
+        times: npt.ArrayLike,
+        parameters: Values | None = None,
+        initial: Values | None = None,
+        schedule: Schedule | None = None,
+        variables: Sequence[str] | None = None,
+        *,
+        dtype: npt.DTypeLike = np.float64,
+        status: Statuses | None = None,
+    ) -> xarray.DataArray:
+        """Run from `times[0]`, and return the variables with dimensions (cell, time, variable).
+
+        `schedule` is {time: {name: value}}, and sets parameters or states; a value may be a function of the old one.
+        With `status`, a failed cell gets its reason there and NaN from then on, and raises nothing.
+        """
+        simulation = Simulation(self.model, times, parameters, initial, schedule, variables, dtype)
+        runs = np.empty((simulation.cells, len(simulation.times), len(simulation.variables)), dtype)
+        for k, values in enumerate(simulation.samples(self.step, status)):
+            runs[:, k] = values
+        coordinates = {"time": simulation.times, "variable": list(simulation.variables)}
+        return xarray.DataArray(runs, coordinates, dims=("cell", "time", "variable"), name=self.model.name)
+
+    def why_failed(self, row: Floats, dt: float, parameters: Values, t: float) -> str:
+        """For a cell whose step failed, say "failed at t=..., where ...", and the remedy."""
+        key = (row.dtype, *parameters)
+        chain = self._chains.get(key) or self._new_chain(key)
+        own = dict(zip(chain.layout.varied, of_one_cell(parameters, chain.layout.varied), strict=True))
+        return diagnose(Cell(self.model, chain, own), row, t, float(dt))
+
+    def _new_chain(self, key: tuple[Any, ...]) -> Chain:
+        layout = Layout(self.model.parameter_order(key[1:]), KINDS[key[0]])
+        chain = self._chains[key] = Chain(self.model, layout, self.links(layout))
+        return chain
+
+    def _failure(
+        self, chain: Chain, states: Floats, values: list[Any], t: float, dt: float, outcomes: Statuses
+    ) -> SolverError:
+        failed = np.flatnonzero(outcomes > _LAST_SUCCESS)
+        cell = failed[0]
+        own = {name: one[cell] if np.ndim(one) else one for name, one in zip(chain.layout.varied, values, strict=True)}
+        others = f" {len(failed) - 1} more failed too." if len(failed) > 1 else ""
+        return SolverError(f"{self.model.name}: cell {cell} {self.why_failed(states[cell], dt, own, t)}{others}")
+
+
+def _apart_from(out: Floats | None, arrays: list[Floats]) -> list[Floats]:
+    """Copy those that writing the results could change."""
+    return [array.copy() if out is not None and np.may_share_memory(array, out) else array for array in arrays]

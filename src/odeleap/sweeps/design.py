@@ -1,0 +1,123 @@
+"""The values that each run of a sweep gets. They depend on the seed and on the run's number, never on chunking."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from odeleap.data.ranges import Ranges, as_ranges
+from odeleap.data.tables import read_table
+from odeleap.errors import InputError
+from odeleap.stepping.arguments import Floats, as_count, as_numbers
+from odeleap.stepping.model import Model
+
+_MOST_RUNS = 2**30  # the length of SciPy's Sobol sequence
+_METHODS = ("sobol", "random")
+
+
+class Design:
+    """`names` differ between runs, and `fixed` is the same in all. Each is a parameter, or a state's starting value."""
+
+    def __init__(
+        self,
+        model: Model,
+        parameters: Ranges | None,
+        initial: Ranges | None,
+        table: Any,
+        runs: Any,
+        method: str,
+        seed: int,
+    ) -> None:
+        if method not in _METHODS:
+            raise InputError(f"There is no design {method!r}. Use 'sobol' or 'random'.")
+        self._method, self._seed = method, as_count(seed, "seed")
+        given = as_ranges(parameters, "parameters"), as_ranges(initial, "initial")
+        ranges = {name: given[0][name] for name in model.parameter_order(given[0])}
+        ranges |= {name: given[1][name] for name in model.state_order(given[1])}
+        self.fixed = {name: one.low for name, one in ranges.items() if one.low == one.high}
+        self._ranges = {name: one for name, one in ranges.items() if name not in self.fixed}
+        self._columns = {} if table is None else _table_columns(model, table)
+        for name in self._columns.keys() & ranges.keys():
+            raise InputError(f"{name} is a column of the table, and is given a range or a value too. Keep one.")
+        self.names = (*self._columns, *self._ranges)
+        if not self.names:
+            raise InputError("Nothing differs between the runs. Give a range (--vary, --initial, --ranges) or a table.")
+        if (runs is None) == (table is None):
+            raise InputError("Say how many runs to draw (--runs), or give a table with a row for each, but not both.")
+        self.runs = as_count(len(self._columns[self.names[0]]) if runs is None else runs, "The number of runs", 1)
+        if self.runs > _MOST_RUNS:
+            raise InputError(f"A sweep has at most {_MOST_RUNS:,} runs. Split it into several, with different seeds.")
+
+    def chunks(self, start: int, size: int) -> Iterator[Floats]:
+        """Yield (run, name) values, from the run `start` to the last."""
+        draw = self._shares_from(start)
+        for first in range(start, self.runs, size):
+            last = min(first + size, self.runs)
+            columns = [column[first:last] for column in self._columns.values()]
+            columns += [one.at(shares) for one, shares in zip(self._ranges.values(), draw(last - first).T, strict=True)]
+            yield np.stack(columns, axis=1, dtype=np.float64)
+
+    def describe(self) -> dict[str, Any]:
+        table = hashlib.sha256()
+        for column in self._columns.values():
+            table.update(np.ascontiguousarray(column, np.float64).data)
+        return {
+            "runs": self.runs,
+            "fixed values": self.fixed,
+            "ranges": {name: [one.low, one.high, one.log] for name, one in self._ranges.items()},
+            "table": [*self._columns, table.hexdigest()] if self._columns else None,
+            "design and seed": [self._method, self._seed] if self._ranges else None,
+        }
+
+    def first_draw(self) -> list[float]:
+        """It shows whether a newer NumPy or SciPy makes other numbers of the same seed."""
+        return self._shares_from(0)(1)[0].tolist()
+
+    def _shares_from(self, start: int) -> Callable[[int], Floats]:
+        dimensions = len(self._ranges)
+        if self._method == "random" or not dimensions:
+            random = np.random.Generator(np.random.PCG64(self._seed).advance(start * dimensions))
+            return lambda count: random.random((count, dimensions))
+        from scipy.stats import qmc
+
+        sobol = qmc.Sobol(dimensions, seed=self._seed)
+        if start:
+            sobol.fast_forward(start)
+        # SciPy warns if the first draw is not a power of two, but a chunk is only a part of the sequence.
+        return lambda count: np.concatenate([sobol.random(1), sobol.random(count - 1)])
+
+
+def _table_columns(model: Model, table: Any) -> dict[str, Floats]:
+    """A file, a DataFrame or a dict of columns, in the model's order."""
+    if isinstance(table, str | os.PathLike):
+        read = read_table(table)
+        if not read.has_header:
+            raise InputError(f"{read.where(0)}: this is not a header. Name a parameter or a state above each column.")
+        known = {spelling for name in (*model.parameters, *model.states) for spelling in _spellings(name)}
+        # The rest are remarks. A column that only comes close to a name is refused below.
+        names = [name for name in read.names if known & _spellings(name) or read.holds_numbers(name)]
+        return {name: read.numbers(name) for name in _ordered(model, names, read.path)}
+    if not hasattr(table, "keys"):
+        raise InputError(f"table must be a path, a DataFrame or a dict of columns, not {type(table).__name__}.")
+    order = _ordered(model, list(table.keys()), "the table")
+    columns: dict[str, Floats] = {name: as_numbers(table[name], name) for name in order}
+    if len({column.shape for column in columns.values()}) > 1 or any(one.ndim != 1 for one in columns.values()):
+        raise InputError("The columns of the table must be lists of the same length: one number for each run.")
+    return columns
+
+
+def _spellings(name: str) -> set[str]:
+    """A name in any case, also without brackets, a unit, or the reaction that it belongs to."""
+    bare = re.split(r"[][(/,]", name.casefold().lstrip("["))[0].strip()
+    return {name.casefold(), bare, bare.rpartition(".")[2]}
+
+
+def _ordered(model: Model, names: Any, source: str) -> tuple[str, ...]:
+    try:
+        parameters = model.parameter_order(name for name in names if name not in model.states)
+        return *parameters, *model.state_order(name for name in names if name in model.states)
+    except InputError as error:
+        raise InputError(f"Each column of {source} must be named for a parameter or a state. {error}") from None

@@ -1,0 +1,141 @@
+"""What is done with each run of a sweep, and what is kept of it. A plan travels to the workers."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from odeleap.errors import InputError, SolverError
+from odeleap.kernels.status import Status
+from odeleap.stepping.arguments import Floats, Statuses, as_mapping, as_number
+from odeleap.stepping.simulation import Schedule, Simulation
+from odeleap.stepping.stepper import Stepper
+from odeleap.sweeps.design import Design
+
+SUMMARIES = ("final", "peak", "mean")
+DIMENSIONS = {
+    "drawn": ("run", "name"),
+    "status": ("run",),
+    "failed_at": ("run",),
+    **dict.fromkeys(SUMMARIES, ("run", "variable")),
+    "runs": ("run", "time", "variable"),
+}
+STEPPER = "solver or surrogate"
+_KEEPABLE = (*SUMMARIES, "runs")
+
+
+@dataclass(frozen=True)
+class Chunk:
+    arrays: dict[str, npt.NDArray[Any]]  # named and shaped as in DIMENSIONS
+    steps: dict[str, int]  # how many were "solved" and how many "leaped"
+
+
+class Plan:
+    def __init__(
+        self,
+        stepper: Stepper,
+        design: Design,
+        times: npt.ArrayLike,
+        schedule: Schedule | None,
+        variables: Sequence[str] | None,
+        keep: str | Sequence[str],
+    ) -> None:
+        model = stepper.model
+        self.stepper, self.names, self._fixed = stepper, design.names, design.fixed
+        wanted = {keep} if isinstance(keep, str) else set(keep)
+        if not wanted or not wanted <= set(_KEEPABLE):
+            raise InputError(f"Cannot keep {keep!r}. Choose among {', '.join(_KEEPABLE)}.")
+        self.keep = tuple(kind for kind in _KEEPABLE if kind in wanted)
+        self._schedule = {
+            as_number(time, "A time in schedule"): {
+                name: as_number(value, f"In a sweep's schedule, {name}")
+                for name, value in as_mapping(changes, "Each entry of schedule").items()
+            }
+            for time, changes in as_mapping(schedule, "schedule").items()
+        }
+        chosen = model.states[: len(model.equations.states)] if variables is None else variables
+        checked = Simulation(model, times, schedule=self._schedule, variables=chosen)
+        self.times, self.variables = checked.times, tuple(dict.fromkeys(checked.variables))
+        if not self.variables:
+            raise InputError(f"There is no variable of {model.name} to keep. Name some (--variable).")
+        if self.times[-1] == self.times[0]:
+            raise InputError("times must hold the start and the end of a run, such as [0, 100].")
+
+    @property
+    def coordinates(self) -> dict[str, Any]:
+        return {"name": list(self.names), "variable": list(self.variables), "time": self.times}
+
+    def shapes(self, runs: int) -> dict[str, tuple[int, ...]]:
+        """The arrays that a sweep of this many runs makes."""
+        sizes = {"run": runs} | {dimension: len(labels) for dimension, labels in self.coordinates.items()}
+        kept = (kind for kind in DIMENSIONS if kind in self.keep or kind not in _KEEPABLE)
+        return {kind: tuple(sizes[dimension] for dimension in DIMENSIONS[kind]) for kind in kept}
+
+    def allocate(self, runs: int) -> dict[str, npt.NDArray[Any]]:
+        shapes = self.shapes(runs)
+        return {kind: np.zeros(shape, np.int8 if kind == "status" else np.float64) for kind, shape in shapes.items()}
+
+    def run(self, values: Floats) -> Chunk:
+        """Run each row of (run, name) values. A summary never holds more than one sample of each run."""
+        simulation, arrays = self._simulation(values), self.allocate(len(values))
+        status, failed_at, steps = arrays["status"], arrays["failed_at"], {"solved": 0, "leaped": 0}
+        arrays["drawn"][:], failed_at[:] = values, np.nan
+
+        def counted_step(states: Floats, dt: float, parameters: Any, t: float, out: Floats, latest: Statuses) -> Floats:
+            self.stepper.step(states, dt, parameters, t, out, latest)
+            steps["solved"] += int(np.count_nonzero(latest == Status.SOLVED))
+            steps["leaped"] += int(np.count_nonzero(latest == Status.LEAPED))
+            return out
+
+        weights = _trapezoid_weights(self.times)
+        for k, sample in enumerate(simulation.samples(counted_step, status)):
+            failed_at[(status > Status.LEAPED) & np.isnan(failed_at)] = self.times[k]
+            if "runs" in arrays:
+                arrays["runs"][:, k] = sample
+            if "peak" in arrays:
+                np.maximum(arrays["peak"] if k else sample, sample, out=arrays["peak"])
+            if "mean" in arrays:
+                with np.errstate(invalid="ignore"):  # a model may define a value as infinite
+                    arrays["mean"] += weights[k] * sample
+        if "final" in arrays:
+            arrays["final"][:] = sample
+        status[status == Status.LEAPED] = Status.SOLVED  # it tells of the last step alone
+        return Chunk(arrays, steps)
+
+    def why_failed(self, run: int, values: Floats) -> str:
+        """Repeat a run that failed, given its row of values."""
+        try:
+            for _ in self._simulation(values[None]).samples(self.stepper.step):
+                pass
+        except SolverError as error:
+            return f"Run {run} {str(error).removeprefix(f'{self.stepper.model.name}: cell 0 ')}"
+        return f"Run {run} did not fail again on this machine."
+
+    def _simulation(self, values: Floats) -> Simulation:
+        model = self.stepper.model
+        given: dict[str, Any] = self._fixed | dict(zip(self.names, values.T.copy(), strict=True))
+        initial = {name: given.pop(name) for name in model.states if name in given}
+        return Simulation(model, self.times, given, initial, self._schedule, self.variables)
+
+    @property
+    def varied(self) -> tuple[str, ...]:
+        model = self.stepper.model
+        return model.parameter_order(name for name in (*self.names, *self._fixed) if name not in model.states)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "model": self.stepper.model.digest,
+            STEPPER: self.stepper.describe(),
+            "times": [self.times[0], self.times[-1], len(self.times), hashlib.sha256(self.times.tobytes()).hexdigest()],
+            "schedule": sorted(self._schedule.items()),
+            "variables": self.variables,
+            "what is kept": self.keep,
+        }
+
+
+def _trapezoid_weights(times: Floats) -> Floats:
+    gaps = np.diff(times, prepend=times[0], append=times[-1])
+    return (gaps[:-1] + gaps[1:]) / (2 * (times[-1] - times[0]))
