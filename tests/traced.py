@@ -5,7 +5,7 @@ import numpy as np
 from odeleap.compiler import tracing as tr
 from odeleap.compiler import values as v
 from odeleap.compiler.cache import Kernel
-from odeleap.compiler.native import compile_program, host, load
+from odeleap.compiler.native import compile_program, host
 from odeleap.compiler.program import ALIGNMENT
 from odeleap.kernels.batch import column_array
 from odeleap.stepping.arguments import KINDS
@@ -31,7 +31,7 @@ def on_rows(function, dtype, real=None):
 
         code = compile_program(tr.trace(body, real or kind), ALIGNMENT // padded.itemsize, host())
         out = np.empty((len(padded), *widths), dtype)
-        Kernel(load(code), code.scratch_bytes)(padded.ctypes.data, weights.ctypes.data, out.ctypes.data)
+        Kernel(code)(padded.ctypes.data, weights.ctypes.data, out.ctypes.data)
         return out[: len(rows)]
 
     return run

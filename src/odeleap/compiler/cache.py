@@ -57,21 +57,25 @@ class _Scratch(threading.local):
 _scratch = _Scratch()
 
 
-@dataclass(frozen=True)
 class Kernel:
-    function: Callable[..., None]
-    scratch_bytes: int
+    """Machine code, loaded. Its arguments have the names and the order in which the traced function declared them."""
+
+    def __init__(self, code: MachineCode) -> None:
+        self.function, self._names, self._scratch_bytes = load(code), tuple(code.arguments), code.scratch_bytes
 
     def __call__(self, *arguments: float) -> None:
-        self.function(*arguments, _scratch.reserve(self.scratch_bytes))
+        self.function(*arguments, _scratch.reserve(self._scratch_bytes))
 
-    def bind(self, *arguments: ctypes.c_int32 | ctypes.c_double | ctypes.c_void_p) -> Callable[[], None]:
+    def by_name(self, **arguments: float) -> None:
+        self(*(arguments[name] for name in self._names))
+
+    def bind(self, **named: ctypes.c_int32 | ctypes.c_double | ctypes.c_void_p) -> Callable[[], None]:
         """Return a call, for this thread only, that passes whatever the arguments then hold.
 
         Their types are checked here, once, and the call goes round the conversions of ctypes.
         """
         typed: Any = self.function
-        arguments = (*arguments, _scratch.reserve(self.scratch_bytes))
+        arguments = (*(named[name] for name in self._names), _scratch.reserve(self._scratch_bytes))
         if tuple(map(type, arguments)) != tuple(typed.argtypes):
             raise TypeError(f"the kernel takes {typed.argtypes}, not {arguments}")
         untyped = ctypes.cast(typed, ctypes.CFUNCTYPE(None))  # which keeps the code alive too
@@ -96,7 +100,7 @@ def kernel_for(recipe: Recipe, equations: Any = None, model_digest: str = "") ->
             if code is None:
                 code = compile_program(recipe.trace(equations), lanes_of(recipe), host())
                 _write(slot.key, code)
-            slot.kernel = Kernel(load(code), code.scratch_bytes)
+            slot.kernel = Kernel(code)
             return slot.kernel
         finally:
             _builds.pop(name, None)
@@ -157,7 +161,7 @@ def _read(key: str) -> MachineCode | None:
         return None
     header, _, object_file = body.partition(b"\n")
     entry, arguments, scratch_bytes = json.loads(header)
-    return MachineCode(object_file, entry, tuple(arguments), scratch_bytes)
+    return MachineCode(object_file, entry, arguments, scratch_bytes)
 
 
 def _write(key: str, code: MachineCode) -> None:

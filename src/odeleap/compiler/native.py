@@ -45,7 +45,7 @@ def host() -> Target:
 class MachineCode:
     object_file: bytes
     entry: str
-    arguments: tuple[str, ...]  # keys of _C_TYPES; the scratch pointer follows them
+    arguments: dict[str, str]  # in order, each with its key of _C_TYPES; the scratch pointer follows them
     scratch_bytes: int
 
 
@@ -72,8 +72,9 @@ def compile_program(program: Program, lanes: int, target: Target) -> MachineCode
         passes.add_dead_code_elimination_pass()
         passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
         object_file = machine.emit_object(module)
-    arguments = [one.type.kind if isinstance(one, Value) else "pointer" for one in program.entry.parameters.values()]
-    return MachineCode(object_file, program.entry.name, tuple(arguments), program.scratch_layout(lanes)[1])
+    declared = program.entry.parameters.items()
+    arguments: dict[str, str] = {name: one.type.kind if isinstance(one, Value) else "pointer" for name, one in declared}
+    return MachineCode(object_file, program.entry.name, arguments, program.scratch_layout(lanes)[1])
 
 
 def load(code: MachineCode) -> Callable[..., None]:
@@ -83,6 +84,6 @@ def load(code: MachineCode) -> Callable[..., None]:
         engine.add_object_file(llvm.ObjectFileRef.from_data(code.object_file))
         engine.finalize_object()
         address = engine.get_function_address(code.entry)
-    function = ctypes.CFUNCTYPE(None, *(_C_TYPES[kind] for kind in (*code.arguments, "pointer")))(address)
+    function = ctypes.CFUNCTYPE(None, *(_C_TYPES[kind] for kind in (*code.arguments.values(), "pointer")))(address)
     function.engine = engine  # type: ignore[attr-defined]  # the code lives as long as its engine
     return function

@@ -22,16 +22,26 @@ _WIDEST_LANES: dict[Kind, int] = {"f32": 16, "f64": 8}
 
 
 @dataclass(frozen=True)
+class PrintedKernel:
+    name: str
+    arguments: tuple[str, ...]
+
+    def __call__(self, **expressions: object) -> str:
+        """The C that calls it."""
+        return f"{self.name}({', '.join(str(expressions[argument]) for argument in self.arguments)})"
+
+
+@dataclass(frozen=True)
 class Precision:
     """The kernels behind the entry points for float, or those for double."""
 
     kind: Kind
     real: str
     suffix: str
-    links: list[tuple[str, str | None]]  # a kernel's name, and that of its weights
+    links: list[tuple[PrintedKernel, str | None]]  # each with the name of its weights
     notes: int  # how many numbers the links may leave there
-    initial: str
-    observe: str
+    initial: PrintedKernel
+    observe: PrintedKernel
 
 
 @dataclass(frozen=True)
@@ -98,12 +108,12 @@ class _Kernels:
         initial, observe = self.add(InitialKernel(layout)), self.add(ObserveKernel(layout, self._library.observed))
         return Precision(kind, SCALARS[kind], "_double" * (kind == "f64"), calls, notes, initial, observe)
 
-    def add(self, recipe: Recipe) -> str:
+    def add(self, recipe: Recipe) -> PrintedKernel:
         name, program = self._next_name("kernel"), recipe.trace(self._library.stepper.model.equations)
         self.sources.append(print_c(program, name, recipe.real, recipe.vectors))
         _, size = program.scratch_layout(recipe.vectors * _WIDEST_LANES[recipe.real])
         self.scratch_bytes = max(self.scratch_bytes, size)
-        return name
+        return PrintedKernel(name, tuple(program.entry.parameters))
 
     def _add_weights(self, weights: Floats) -> str:
         key = weights.tobytes()

@@ -3,6 +3,8 @@
 A step is a chain of such kernels. Each takes the cells whose status is PENDING, and leaves those it cannot
 finish for the next: the network, then an explicit method, then a stiff one.
 
+Only the declarations here fix the order of the arguments. Python and the exported C pass them by name.
+
 A kernel also counts the turns of its loops, and gives up once they cost more than its caller allows. The cells that it
 has not finished are then untouched and still PENDING, so running it again gives the same results.
 """

@@ -9,7 +9,7 @@ import torch
 
 import odeleap
 from odeleap.compiler.cache import Kernel
-from odeleap.compiler.native import compile_program, host, load
+from odeleap.compiler.native import compile_program, host
 from odeleap.kernels.batch import DETAILS, Layout
 from odeleap.kernels.status import PENDING
 from odeleap.paper.circuit import Circuit
@@ -77,13 +77,14 @@ def scalar_euler(circuit: Circuit, states: Floats, parameters: Mapping[str, Floa
     layout = Layout(circuit.model.parameter_order(parameters), "f64")
     [link] = circuit.euler.links(layout)
     code = compile_program(link.recipe.trace(circuit.model.equations), 1, host())
-    kernel, notes = Kernel(load(code), code.scratch_bytes), np.zeros(DETAILS + link.details)
+    kernel, notes = Kernel(code), np.zeros(DETAILS + link.details)
     buffer = ParameterBuffer()
 
     def advance(minutes: float) -> Floats:
         result, status = states.copy(), np.full(len(states), PENDING, np.int8)
         block = buffer.fill([parameters[name] for name in layout.varied], 0, len(states))
-        kernel(len(states), result.ctypes.data, *block, 0.0, minutes, status.ctypes.data, notes.ctypes.data)
+        arrays = {"states": result.ctypes.data, "status": status.ctypes.data, "notes": notes.ctypes.data}
+        kernel.by_name(cells=len(states), t=0.0, dt=minutes, **arrays, **block)
         return result
 
     return advance

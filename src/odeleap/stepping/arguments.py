@@ -98,15 +98,15 @@ class ParameterBuffer:
     def __init__(self) -> None:
         self._block, self._address = np.empty(0), 0
 
-    def fill(self, arrays: list[Floats], first: int, last: int) -> tuple[int, int, int]:
-        """Return the address, the cell stride and the parameter stride."""
+    def fill(self, arrays: list[Floats], first: int, last: int) -> dict[str, int]:
+        """Return the kernel's `ParameterArguments`."""
         cells, block = last - first, self._block
         if len(block) <= len(arrays) * cells:
             block = self._block = np.empty(len(arrays) * cells + 1)
             self._address = address_of(block)
         for k, array in enumerate(arrays):
             block[k * cells : (k + 1) * cells] = array[first:last] if array.ndim else array
-        return self._address, 1, cells
+        return {"parameters": self._address, "cell_stride": 1, "parameter_stride": cells}
 
 
 def address_of(array: Any) -> int:

@@ -29,7 +29,7 @@ _FEW_TURNS = 8
 class Link:
     recipe: Recipe
     details: int  # how many numbers the kernel may write into `notes` from DETAILS on
-    weights: Floats | None = None  # passed after the arguments that every link takes
+    weights: Floats | None = None  # for a kernel that takes them
     on_details: Callable[[Floats], None] | None = None  # hears the kernel's details when it leaves cells unfinished
 
 
@@ -50,7 +50,7 @@ class Chain:
             idle = self._idle.chunks
             calls, buffer = idle.pop() if idle else (_Calls(self._links, self._kernels), ParameterBuffer())
             block = buffer.fill(parameters, first, last)
-            calls.aim(last - first, states_at + first * row_bytes, block, status_at + first)
+            calls.aim(cells=last - first, states=states_at + first * row_bytes, status=status_at + first, **block)
             in_doubt = calls.run(t, dt)
             idle.append((calls, buffer))
             return in_doubt
@@ -79,12 +79,13 @@ class _Calls:
         self._bound: list[tuple[Callable[[], None], memoryview[Any]]] = []
         self._notes = [np.zeros(DETAILS + link.details) for link in links]
         self.last_notes = self._notes[-1]
-        self._cells, self._states, self._status = c_int32(), c_void_p(), c_void_p()
-        self._block, self._t, self._dt = (c_void_p(), c_int32(), c_int32()), c_double(), c_double()
+        self._t, self._dt = c_double(), c_double()
+        self._aimed: dict[str, Any] = {name: c_int32() for name in ("cells", "cell_stride", "parameter_stride")}
+        self._aimed |= {name: c_void_p() for name in ("states", "parameters", "status")}
 
-    def aim(self, cells: int, states_at: int, block: tuple[int, int, int], status_at: int) -> None:
-        self._cells.value, self._states.value, self._status.value = cells, states_at, status_at
-        self._block[0].value, self._block[1].value, self._block[2].value = block
+    def aim(self, **arguments: int) -> None:
+        for name, value in arguments.items():
+            self._aimed[name].value = value
 
     def run(self, t: float, dt: float) -> bool:
         """Return False if every cell is known to have succeeded."""
@@ -126,9 +127,9 @@ class _Calls:
         notes[PRICE] = share / max(notes[TURNS], _FEW_TURNS) if share < 0.5 else 1 / _FEW_TURNS
 
     def _bind(self, k: int) -> Callable[[], None]:
-        notes_at, weights = c_void_p(address_of(self._notes[k])), self._links[k].weights
-        shared = (self._cells, self._states, *self._block, self._t, self._dt, self._status, notes_at)
-        return self._kernels[k]().bind(*shared, *(() if weights is None else (c_void_p(weights.ctypes.data),)))
+        own = {"notes": self._notes[k], "weights": self._links[k].weights}
+        addresses = {name: c_void_p(array.ctypes.data) for name, array in own.items() if array is not None}
+        return self._kernels[k]().bind(t=self._t, dt=self._dt, **self._aimed, **addresses)
 
 
 class _OneCell:
@@ -139,7 +140,8 @@ class _OneCell:
         self._calls, self._state = calls, np.empty((1, columns), DTYPES[layout.states])
         parameters = np.empty(len(layout.varied))
         self._set_parameters = partial(struct.Struct(f"{len(parameters)}d").pack_into, parameters.data, 0)
-        calls.aim(1, address_of(self._state), (address_of(parameters), 0, 1), address_of(self._status))
+        calls.aim(cells=1, states=address_of(self._state), status=address_of(self._status))
+        calls.aim(parameters=address_of(parameters), cell_stride=0, parameter_stride=1)
 
     def run(self, state: Floats, parameters: list[float], t: float, dt: float) -> tuple[Floats, int]:
         self._state[...] = state

@@ -34,6 +34,8 @@ from odeleap.stepping.arguments import (
 )
 from odeleap.stepping.threads import Pacer
 from odeleap.storage import PathLike
+lazy from odeleap.model.readers.python import from_function
+lazy from odeleap.model.readers.sources import read_model
 
 
 class Model:
@@ -49,8 +51,6 @@ class Model:
     @classmethod
     def load(cls, source: PathLike) -> Self:
         """Read an SBML or Antimony file, the text of one, or a built-in example by name."""
-        from odeleap.model.readers.sources import read_model
-
         return cls(read_model(source))
 
     @classmethod
@@ -58,8 +58,6 @@ class Model:
         cls, function: Callable[..., Any], initial: Any, parameters: Any = None, *, name: str | None = None
     ) -> Self:
         """Trace a right-hand side `function(t, y, ...)` as SciPy takes it, and check the result against it."""
-        from odeleap.model.readers.python import from_function
-
         return cls(from_function(function, initial, parameters, name=name))
 
     @classmethod
@@ -145,7 +143,7 @@ class Model:
         kernel = DilutionKernel(tuple(parameters), tuple(changes), touched)
         values = dict(zip(kernel.layout.varied, (*parameters.values(), *changes.values()), strict=True))
         results = np.empty((len(states), len(touched.species)))
-        self._evaluate(kernel, kernel.layout, np.ascontiguousarray(states, np.float64), values, t, results)
+        self._evaluate(kernel, kernel.layout, np.ascontiguousarray(states, np.float64), values, t=t, results=results)
         return dict(zip(touched.names, results.T, strict=True))
 
     def parameter_order(self, names: Iterable[str]) -> tuple[str, ...]:
@@ -173,7 +171,7 @@ class Model:
         parameters = as_mapping(parameters, "parameters")
         results = np.empty((len(array), width), array.dtype)
         layout = Layout(self.parameter_order(parameters), KINDS[array.dtype])
-        self._evaluate(recipe(layout), layout, array, parameters, as_number(t, "t"), results)
+        self._evaluate(recipe(layout), layout, array, parameters, t=as_number(t, "t"), results=results)
         return results
 
     @cached_property
@@ -201,16 +199,17 @@ class Model:
     def _observe(self, states: npt.ArrayLike, names: tuple[str, ...], parameters: Values | None, t: float) -> Floats:
         return self.tabulate(lambda layout: ObserveKernel(layout, names), len(names), states, parameters, t)
 
-    def _evaluate(self, recipe: Recipe, layout: Layout, states: Floats, values: Values, *more: float | Floats) -> None:
+    def _evaluate(self, recipe: Recipe, layout: Layout, states: Floats, values: Values, **more: float | Floats) -> None:
         arrays = per_cell(values, layout.varied, len(states))
         if recipe not in self._kernels:
             self._kernels[recipe] = self.kernel(recipe), Pacer()
         kernel, pacer = self._kernels[recipe]
 
         def work(first: int, last: int) -> int:
-            rest = [one[first:].ctypes.data if isinstance(one, np.ndarray) else one for one in more]
+            rest = {name: one[first:].ctypes.data if isinstance(one, np.ndarray) else one for name, one in more.items()}
             buffer = ParameterBuffer()
-            kernel(last - first, states[first:].ctypes.data, *buffer.fill(arrays, first, last), *rest)
+            block = buffer.fill(arrays, first, last)
+            kernel.by_name(cells=last - first, states=states[first:].ctypes.data, **block, **rest)
             return 0
 
         pacer.run(work, len(states))
