@@ -10,7 +10,7 @@ from pathlib import Path
 from time import perf_counter
 
 from benchmarks import chart
-from benchmarks.cases import BUILT_IN, load_cases
+from benchmarks.cases import BUILT_IN, PUBLISHED, load_cases
 from benchmarks.cores import on_cores
 from benchmarks.effort import QUICK, Effort
 from benchmarks.results import Row, Table
@@ -28,7 +28,8 @@ def main() -> None:
     effort = replace(effort, training_seconds=arguments.budget or effort.training_seconds)
     effort = replace(effort, search_seconds=arguments.search or effort.search_seconds)
     surrogates = arguments.surrogates or output / ("quick-surrogates" if arguments.quick else "surrogates")
-    cases = load_cases(arguments.cases, arguments.names, surrogates, effort)
+    path = PUBLISHED if arguments.biomodels else arguments.cases
+    cases = load_cases(path, arguments.biomodels or path.parent, arguments.names, surrogates, effort)
     output.mkdir(parents=True, exist_ok=True)
     tables = [_setting(arguments.quick)]
     print(tables[0].markdown())
@@ -56,7 +57,9 @@ def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("names", nargs="*", metavar="CASE", help="the cases to run (default: all)")
-    add("--cases", type=Path, default=BUILT_IN, metavar="PATH", help="a file like benchmarks/cases.json")
+    either = parser.add_mutually_exclusive_group().add_argument
+    either("--cases", type=Path, default=BUILT_IN, metavar="PATH", help="a file like benchmarks/cases.json")
+    either("--biomodels", type=Path, metavar="DIR", help="run benchmarks/published.json, whose models are in DIR")
     add("--surrogates", type=Path, metavar="DIR", help="where CASE.leap files are kept and reused (default: in output)")
     add("--budget", type=float, metavar="SECONDS", help="for training each surrogate that is missing (default: 180)")
     add("--search", type=float, metavar="SECONDS", help="for tuning heyoka, and diffrax, on a case (default: 10)")

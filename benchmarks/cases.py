@@ -21,6 +21,7 @@ from odeleap.stepping.arguments import Floats
 from odeleap.verification.trial import Trial, Trials
 
 BUILT_IN = Path(__file__).with_name("cases.json")
+PUBLISHED = Path(__file__).with_name("published.json")  # its models are BioModels' files, by their own names
 TOLERANCE = 0.01
 _SEED = 1  # training draws with 0
 
@@ -90,12 +91,14 @@ class Case:
         surrogate.save(self.surrogate_file)
 
 
-def load_cases(path: Path, names: Sequence[str], surrogates: Path, effort: Effort) -> list[Case]:
-    """A case's model is a built-in example, or a path from the folder of the file."""
+def load_cases(path: Path, models: Path, names: Sequence[str], surrogates: Path, effort: Effort) -> list[Case]:
+    """A case's model is a built-in example, or a path from the folder `models`."""
     entries, cases = json.loads(path.read_text(encoding="utf-8")), []
     for name in names or entries:
         if name not in entries:
             raise InputError(f"{path} has no case {name!r}. It has {', '.join(entries)}.")
-        source = EXAMPLES.get(entries[name]["model"], path.parent / entries[name]["model"])
+        source = EXAMPLES.get(entries[name]["model"], models / entries[name]["model"])
+        if not source.is_file():
+            raise InputError(f"The case {name} needs {source}. Put that file there, or name only the other cases.")
         cases.append(Case(name, source, entries[name], surrogates / f"{name}.leap", effort))
     return cases

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Effort:
     scored_cells: int = 512
+    timed_cells: int = 8192
     training_seconds: float = 180
     timing_seconds: float = 0.2  # a short call is repeated for this long
     batches: tuple[int, ...] = (1, 100, 10_000, 1_000_000)
@@ -14,4 +15,4 @@ class Effort:
     search_seconds: float = 10  # for the best setting of a batch peer on one case
 
 
-QUICK = Effort(32, 8, 0.01, (1, 100), 2000, 20)
+QUICK = Effort(32, 64, 8, 0.01, (1, 100), 2000, 20)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.cases import TOLERANCE, Case
+from benchmarks.pace import seconds_per_step
 from benchmarks.peers import Peer, TooSlow, Unavailable, load
 from benchmarks.results import Point, Row
 from odeleap import Solver
@@ -18,8 +19,6 @@ from odeleap import Solver
 _RTOLS = (3e-1, 1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7)
 _TAYLOR_TOLERANCES = (3e-1, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-8, 1e-10)  # each gives another order
 _WORTH_TIMING = 0.3  # a larger error is of no use even in the chart
-_CLOSE = 1.3  # a peer this near its best time so far is timed again, so that noise does not pick its setting
-_STEADY_SECONDS = 0.5  # unless the run was this long
 _OVERTIME = 2  # times the length of a search
 
 
@@ -51,18 +50,19 @@ class Match:
 
     def attempt(self, stepper: Any, dtype: type, setting: str) -> Point:
         error = self.case.trial.score(stepper, dtype).error
-        seconds = self._time(stepper, dtype, error) if error <= _WORTH_TIMING else math.nan
+        if isinstance(stepper, Peer):
+            stepper.slowest = math.inf  # its run was quick enough, however slow its first step
+        cells = self.case.effort.scored_cells
+        seconds = seconds_per_step(self.case, stepper, dtype, cells) if error <= _WORTH_TIMING else math.nan
         if error <= TOLERANCE and not seconds >= self.seconds:
             self.stepper, self.dtype, self.setting, self.error, self.seconds = stepper, dtype, setting, error, seconds
         self.tried.append(Point(self.case.name, self.name, setting, error, seconds))
         return self.tried[-1]
 
-    def time_again(self) -> None:
-        """Keep the better time."""
+    def time_in_full(self) -> None:
+        """Time the best setting on a large batch. The search only compares settings, and uses a small one."""
         if self.stepper:
-            if isinstance(self.stepper, Peer):
-                self.case.trial.scenario.run(self.stepper, self.dtype)
-            self.seconds = min(self.seconds, self._time(self.stepper, self.dtype, self.error))
+            self.seconds = seconds_per_step(self.case, self.stepper, self.dtype, self.case.effort.timed_cells)
 
     def search(self, families: Sequence[Family], tolerances: Sequence[float], seconds: float = math.inf) -> None:
         """Tighten each family until it is accurate and gets no faster. Later ones start near where the first did.
@@ -97,16 +97,12 @@ class Match:
                 if point.error <= TOLERANCE:
                     fastest = min(fastest, point.seconds)
 
-    def _time(self, stepper: Any, dtype: type, error: float) -> float:
-        trial = self.case.trial
-        if not isinstance(stepper, Peer):
-            return trial.seconds_per_step(stepper, dtype)
-        seconds = stepper.take_seconds_per_step()  # of the run that was just scored
-        is_brief = seconds * trial.scenario.cells * trial.scenario.steps < _STEADY_SECONDS
-        if is_brief and error <= TOLERANCE and not seconds > _CLOSE * self.seconds:
-            trial.scenario.run(stepper, dtype)
-            seconds = min(seconds, stepper.take_seconds_per_step())
-        return seconds
+
+def side_by_side(*matches: Match) -> tuple[Match, ...]:
+    """Time them one after another: a shared machine's pace drifts, and their searches may have been minutes apart."""
+    for match in matches:
+        match.time_in_full()
+    return matches
 
 
 @cache

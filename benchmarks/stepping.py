@@ -9,6 +9,8 @@ import numpy as np
 
 from benchmarks.cases import Case
 from benchmarks.matching import Match
+from benchmarks.pace import mean_over_run, seconds_per_step
+from benchmarks.peers import Peer
 from benchmarks.timing import best_seconds, seconds_of
 
 _HUGE_BATCH, _STEADY_SECONDS = 500_000, 0.5
@@ -38,17 +40,21 @@ def best_per_cell(
 
 
 def seconds_per_call(match: Match) -> float:
-    """The mean over the trial's cells and steps, as the peer's time is."""
+    """With one cell in each call. libRoadRunner never takes more."""
     if match.stepper is None:
         return math.nan
-    case, seconds = match.case, 0.0
+    case = match.case
     count, dt, step = case.effort.scored_cells, case.job.dt, match.stepper.step
-    for index in range(case.job.steps):
+    if isinstance(match.stepper, Peer):
+        return seconds_per_step(case, match.stepper, match.dtype, count)
+
+    def seconds_at(index: int) -> float:
         cells = case.cells(count, match.dtype, index)
         values = [{name: float(one[cell]) for name, one in cells.parameters.items()} for cell in range(count)]
         calls = list(zip(cells.states[:, None], values, strict=True))
         started = perf_counter()
         for state, parameters in calls:
             step(state, dt, parameters, cells.t)
-        seconds += perf_counter() - started
-    return seconds / (count * case.job.steps)
+        return (perf_counter() - started) / count
+
+    return mean_over_run(case, seconds_at)

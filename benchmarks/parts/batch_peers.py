@@ -15,7 +15,8 @@ _RATIO = "faster peer / solver"
 def run(cases: list[Case], effort: Effort) -> Iterator[Table]:
     rows, points = [], []
     for case in (case for case in cases if not case.stiff):
-        ours, heyoka, diffrax = matches = matching.solver(case), matching.heyoka(case), matching.diffrax(case)
+        matches = matching.side_by_side(matching.solver(case), matching.heyoka(case), matching.diffrax(case))
+        ours, heyoka, diffrax = matches
         row: Row = {"Case": case.name, _RATIO: float(np.fmin(heyoka.seconds, diffrax.seconds)) / ours.seconds}
         for match in matches:
             row |= match.columns()

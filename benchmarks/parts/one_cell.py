@@ -14,9 +14,10 @@ _RATIOS = ("oneStep / solver", "oneStep / surrogate")
 def run(cases: list[Case], effort: Effort) -> Iterator[Table]:
     rows = []
     for case in cases:
-        peer = matching.roadrunner(case).seconds
+        matches, runner = (matching.solver(case), matching.surrogate(case)), matching.roadrunner(case)
+        peer = seconds_per_call(runner)
         row: Row = {"Case": case.name, "oneStep, µs": 1e6 * peer}
-        for ratio, match in zip(_RATIOS, (matching.solver(case), matching.surrogate(case)), strict=True):
+        for ratio, match in zip(_RATIOS, matches, strict=True):
             seconds = seconds_per_call(match)
             row |= {f"{match.name}, µs": 1e6 * seconds, ratio: peer / seconds}
         rows.append(row)

@@ -48,7 +48,7 @@ def _within_tolerance(case: Case, circuit: Circuit, spend: float) -> Iterator[Ro
         ("Euler, plain Python", "one cell", python, math.nan),
         ("Euler, compiled scalar", "a batch", scalar, euler_error),
     ]
-    for match in (matching.solver(case), matching.surrogate(case)):
+    for match in matching.side_by_side(matching.solver(case), matching.surrogate(case)):
         entries.append((match.name, "a batch", match.seconds, match.error))
         entries.append((match.name, "one cell", seconds_per_call(match), match.error))
     for name, call, seconds, error in entries:

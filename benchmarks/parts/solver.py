@@ -13,7 +13,7 @@ _RATIO = "libRoadRunner / solver"
 def run(cases: list[Case], effort: Effort) -> Iterator[Table]:
     rows, points = [], []
     for case in cases:
-        ours, peer = matching.solver(case), matching.roadrunner(case)
+        ours, peer = matching.side_by_side(matching.solver(case), matching.roadrunner(case))
         rows.append({"Case": case.name, _RATIO: peer.seconds / ours.seconds} | ours.columns() | peer.columns())
         points += ours.tried + peer.tried
     yield Table("The solver beside libRoadRunner", rows, mean_ratios(rows, [_RATIO]), points)

@@ -14,10 +14,9 @@ def run(cases: list[Case], effort: Effort) -> Iterator[Table]:
     for kind, stiff in (("stiff", True), ("non-stiff", False)):
         rows, points = [], []
         for case in (case for case in cases if case.stiff == stiff):
-            ours, rivals = matching.surrogate(case), (matching.roadrunner(case), matching.solver(case))
-            # A shared machine's pace drifts, and the searches may have been minutes ago.
-            for match in (*rivals, ours, rivals[1], ours):
-                match.time_again()
+            ours, *rivals = matching.side_by_side(
+                matching.surrogate(case), matching.roadrunner(case), matching.solver(case)
+            )
             score = case.trial.score(case.surrogate)
             row: Row = {"Case": case.name, "States": len(case.model.states), "surrogate, ns": 1e9 * ours.seconds}
             row |= {"Error": score.error, "Worst": score.worst, "Leaped, %": 100 * score.leaped}

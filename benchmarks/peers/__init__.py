@@ -63,7 +63,7 @@ class Peer(ABC):
         self._seconds += perf_counter() - started
         return result
 
-    def take_seconds_per_step(self) -> float:
-        """The mean for one cell since this was last called."""
-        mean, self._seconds, self._steps = self._seconds / self._steps, 0.0, 0
-        return mean
+    def take_seconds(self) -> float:
+        """The time in the library's calls since this was last called."""
+        seconds, self._seconds, self._steps = self._seconds, 0.0, 0
+        return seconds

@@ -30,7 +30,7 @@ class Diffrax(Peer):
         self._cells = 0
 
     def advance(self, states: Floats, parameters: dict[str, Floats], t: float, dt: float) -> Floats:
-        is_first, self._cells = not self._cells, max(self._cells, len(states))
+        is_first, self._cells = len(states) > self._cells, max(self._cells, len(states))
         rows = np.arange(self._cells) % len(states)  # another shape would compile again
         values = np.array([parameters[name] for name in self._varied]).reshape(-1, len(states)).T
         with jax.enable_x64(self._dtype is np.float64):

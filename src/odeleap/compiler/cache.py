@@ -25,7 +25,7 @@ from odeleap.errors import InputError
 from odeleap.storage import replacing
 from odeleap.waiting import Task
 
-_MOST_FILES = 4000
+_MOST_FILES = 4000  # past this, the older half is deleted
 _DIGEST_BYTES = 32
 
 

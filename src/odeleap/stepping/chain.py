@@ -22,7 +22,7 @@ from odeleap.stepping.threads import Pacer
 from odeleap.waiting import Task, abandon
 
 _ALLOWED_SECONDS = 0.2  # how long a kernel may keep its caller from seeing Ctrl-C
-_FEW_TURNS = 8
+_FEW_TURNS = 8  # allowed to a kernel whose pace is not known yet
 
 
 @dataclass(frozen=True)

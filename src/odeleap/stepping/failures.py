@@ -21,8 +21,9 @@ _RUNAWAY = 1e9  # a state that grows e-fold this many times within the call is b
 _STUCK = 1e4  # e-folds within the mean of its steps so far
 _PEERS = 1e-3  # of the worst state's score: any state above that may be the one that drives it
 _LOOKS_AHEAD = np.geomspace(1e-16, 1e-3, 14)  # as shares of the call
-_HALVINGS, _SAMPLES, _ORDER = 30, 12, 6
-_MOST_NAMED = 4
+_HALVINGS = 30  # find a moment to a billionth of the stretch that is searched
+_SAMPLES, _ORDER = 12, 6  # differences of this order, over this many samples, show which state sets the step
+_MOST_NAMED = 4  # in one message
 
 
 @dataclass(frozen=True)
