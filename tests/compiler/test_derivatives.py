@@ -11,6 +11,7 @@ from traced import on_rows
 from odeleap.compiler import elementary
 from odeleap.compiler import values as v
 from odeleap.compiler.derivatives import gradients
+from odeleap.compiler.operations import Op
 from odeleap.compiler.transform import substitute, walk
 
 FUNCTIONS = {
@@ -23,10 +24,10 @@ FUNCTIONS = {
     "sqrt": (lambda a, b: v.sqrt(a * b), lambda a, b: torch.sqrt(a * b)),
     "power": (elementary.power, torch.pow),
     "whole power": (lambda a, b: elementary.power(a - b, v.constant(-3)), lambda a, b: (a - b) ** -3),
-    "acosh": (lambda a, b: v.libm("acosh", a + b + 1), lambda a, b: torch.acosh(a + b + 1)),
+    "acosh": (lambda a, b: v.libm(Op.ACOSH, a + b + 1), lambda a, b: torch.acosh(a + b + 1)),
 }
 for name in "exp log tanh log10 sin cos tan asin acos atan sinh cosh asinh atanh".split():
-    pair = getattr(elementary, name, partial(v.libm, name)), getattr(torch, name)
+    pair = getattr(elementary, name, partial(v.libm, Op(name))), getattr(torch, name)
     FUNCTIONS[name] = [lambda a, b, function=function: function(a * b) for function in pair]
 
 
@@ -48,7 +49,7 @@ def test_agrees_with_autograd(name):
 
 def test_the_gamma_function_has_its_slope():
     x = np.linspace(0.5, 6, 16)
-    got = slopes(lambda a, b: v.libm("tgamma", a), np.c_[x, x])[:, 0]
+    got = slopes(lambda a, b: v.libm(Op.TGAMMA, a), np.c_[x, x])[:, 0]
     np.testing.assert_allclose(got, scipy.special.gamma(x) * scipy.special.digamma(x), rtol=1e-6, atol=1e-7)
 
 

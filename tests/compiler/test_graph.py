@@ -13,7 +13,9 @@ from compilers import build, compile_with
 from odeleap.compiler import tracing as tr
 from odeleap.compiler import values as v
 from odeleap.compiler.native import compile_program, host, load
+from odeleap.compiler.operations import LIBM, Effect, Op
 from odeleap.compiler.printers.c import SCALARS, lanes_header, print_c
+from odeleap.compiler.program import statements_of
 from odeleap.kernels.batch import column_array
 
 CELLS = 96  # whole groups at every width
@@ -88,11 +90,13 @@ elementwise("shl", lambda a, b: whole(a) << 3, lambda a, b: np_whole(a) << 3)
 elementwise("shr", lambda a, b: whole(a) >> 28, lambda a, b: np_whole(a).view(np.uint32) >> 28)
 elementwise("bytes", lambda a, b: v.convert(whole(a), "i8"), lambda a, b: np_whole(a).astype(np.int8))
 elementwise("bitcast", lambda a, b: v.bitcast((v.bitcast(a) << 1) >> 1), lambda a, b: abs(a))
-elementwise("sin", lambda a, b: v.libm("sin", a), lambda a, b: np.sin(a), uniform=False)
-elementwise("pow", partial(v.libm, "pow"), np.power, uniform=False)
+elementwise("sin", lambda a, b: v.libm(Op.SIN, a), lambda a, b: np.sin(a), uniform=False)
+elementwise("pow", partial(v.libm, Op.POW), np.power, uniform=False)
 # Fused with the subtraction, the product would leave its rounding error behind.
 elementwise(
-    "strict_mul", lambda a, b: v.binary("strict_mul", a, b) - v.binary("strict_mul", -a, -b), lambda a, b: a * b - a * b
+    "strict_mul",
+    lambda a, b: v.binary(Op.STRICT_MUL, a, b) - v.binary(Op.STRICT_MUL, -a, -b),
+    lambda a, b: a * b - a * b,
 )
 
 
@@ -230,6 +234,14 @@ def test_agrees_with_numpy(run, name):
         run(name, real, parts, a.ctypes.data, b.ctypes.data, out.ctypes.data)
         with np.errstate(all="ignore"):
             np.testing.assert_allclose(out, expected(a, b).astype(a.dtype), rtol=16 * np.finfo(a.dtype).eps)
+
+
+def test_the_cases_hold_every_operation():
+    programs = [program_of(name, "f64") for name in CASES]
+    statements = [statement for program in programs for statement in statements_of(program.entry.body)]
+    blocks = [*(program.entry.body for program in programs), *(statement.body for statement in statements)]
+    # Constants and placeholders are in no block, and the C library's functions differ only in name and arity.
+    assert {item.op for block in blocks for item in block} | LIBM | {Op.CONSTANT, Op.PLACEHOLDER} == {*Op, *Effect}
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

@@ -10,6 +10,7 @@ from traced import on_rows
 from odeleap.compiler import elementary
 from odeleap.compiler import values as v
 from odeleap.compiler.intervals import Interval, enclose
+from odeleap.compiler.operations import Op
 
 # Each reads a and b once, so its bounds are tight too.
 FUNCTIONS = {
@@ -25,15 +26,15 @@ FUNCTIONS = {
     "choice": (lambda a, b: v.select((a < 1) & ~(b <= 0), 2, -1), lambda a, b: np.where((a < 1) & (b > 0), 2, -1)),
     "sqrt": (lambda a, b: v.sqrt(a + b), lambda a, b: np.sqrt(a + b)),
     "power": (lambda a, b: elementary.power(abs(a), b), lambda a, b: abs(a) ** b),
-    "tgamma": (lambda a, b: v.libm("tgamma", abs(a + b)), lambda a, b: scipy.special.gamma(abs(a + b))),
+    "tgamma": (lambda a, b: v.libm(Op.TGAMMA, abs(a + b)), lambda a, b: scipy.special.gamma(abs(a + b))),
 }
 for exponent in (-2, -1, 2, 3):
     FUNCTIONS[f"to the {exponent}"] = (
-        lambda a, b, n=exponent: v.libm("pow", a, n),
+        lambda a, b, n=exponent: v.libm(Op.POW, a, n),
         lambda a, b, n=exponent: a**n + 0 * b,
     )
 for name in "exp log tanh log10 sin cos tan asin acos atan sinh cosh asinh acosh atanh".split():
-    pair = getattr(elementary, name, partial(v.libm, name)), getattr(np, name)
+    pair = getattr(elementary, name, partial(v.libm, Op(name))), getattr(np, name)
     FUNCTIONS[name] = [lambda a, b, function=function: function(a + b) for function in pair]
 
 

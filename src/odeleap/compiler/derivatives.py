@@ -4,13 +4,16 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from odeleap.compiler.transform import meaning_of, walk
+from odeleap.compiler.operations import COMPARISONS, LOGIC, NoRuleError, Op
+from odeleap.compiler.transform import meaning_of, op_of, walk
 from odeleap.compiler.values import Operand, Value, constant, is_finite, libm, minimum, select, sqrt
 
-Gradient = dict[int, Value]  # index of a variable -> derivative; absent where it is zero
+type Gradient = dict[int, Value]  # index of a variable -> derivative; absent where it is zero
 
-_GOLDEN = (math.sqrt(5) - 1) / 2
-_EXACT = frozenset(("neg", "abs", "min", "max"))
+_GOLDEN = (math.sqrt(5) - 1) / 2  # the fractions of its multiples are spread evenly, and never repeat
+_EXACT = frozenset((Op.NEG, Op.ABS, Op.MIN, Op.MAX))  # they round nothing
+_FLAT = frozenset({Op.FLOOR, *COMPARISONS, *LOGIC})
+_GAMMA_STEP = 1e-4  # libm has no digamma, so it is a central difference. That errs by about the square of this.
 
 
 def finite(x: Value) -> Value:
@@ -20,6 +23,7 @@ def finite(x: Value) -> Value:
 
 def _bounded(x: Value) -> Value:
     """In 1 / (1 + exp(x)) an overflow is harmless, but the chain rule would multiply it by zero."""
+    # Well short of the largest real, which leaves room for the other factors of the chain.
     return minimum(x, 1e25 if x.type.kind == "f32" else 1e250)
 
 
@@ -28,38 +32,38 @@ def _power_slope(result: Value, base: Value, exponent: Value) -> Value:
 
 
 def _log_gamma_slope(x: Value) -> Value:
-    return finite(libm("log", libm("tgamma", x + 1e-4) / libm("tgamma", x - 1e-4)) / 2e-4)
+    return finite(libm(Op.LOG, libm(Op.TGAMMA, x + _GAMMA_STEP) / libm(Op.TGAMMA, x - _GAMMA_STEP)) / (2 * _GAMMA_STEP))
 
 
 # For each operand, the partial derivative as a function of the result and the operands.
-_PARTIALS: dict[str, tuple[Callable[..., Operand], ...]] = {
-    "add": (lambda *_: 1, lambda *_: 1),
-    "sub": (lambda *_: 1, lambda *_: -1),
-    "neg": (lambda *_: -1,),
-    "mul": (lambda r, a, b: b, lambda r, a, b: a),
-    "strict_mul": (lambda r, a, b: b, lambda r, a, b: a),
-    "div": (lambda r, a, b: 1 / b, lambda r, a, b: -(r * (1 / b))),
-    "abs": (lambda r, x: select(x < 0, -1, 1),),
-    "min": (lambda r, a, b: select(a < b, 1, 0), lambda r, a, b: select(a < b, 0, 1)),
-    "max": (lambda r, a, b: select(a > b, 1, 0), lambda r, a, b: select(a > b, 0, 1)),
-    "sqrt": (lambda r, x: finite(0.5 / r),),
-    "pow": (_power_slope, lambda r, a, b: finite(r * libm("log", a))),
-    "exp": (lambda r, x: _bounded(r),),
-    "log": (lambda r, x: finite(1 / x),),
-    "log10": (lambda r, x: finite(1 / math.log(10) / x),),
-    "sin": (lambda r, x: libm("cos", x),),
-    "cos": (lambda r, x: -libm("sin", x),),
-    "tan": (lambda r, x: 1 + r * r,),
-    "asin": (lambda r, x: 1 / sqrt(1 - x * x),),
-    "acos": (lambda r, x: -1 / sqrt(1 - x * x),),
-    "atan": (lambda r, x: 1 / (1 + x * x),),
-    "sinh": (lambda r, x: libm("cosh", x),),
-    "cosh": (lambda r, x: libm("sinh", x),),
-    "tanh": (lambda r, x: 1 - r * r,),
-    "asinh": (lambda r, x: 1 / sqrt(x * x + 1),),
-    "acosh": (lambda r, x: 1 / sqrt(x * x - 1),),
-    "atanh": (lambda r, x: 1 / (1 - x * x),),
-    "tgamma": (lambda r, x: r * _log_gamma_slope(x),),
+_PARTIALS: dict[Op, tuple[Callable[..., Operand], ...]] = {
+    Op.ADD: (lambda *_: 1, lambda *_: 1),
+    Op.SUB: (lambda *_: 1, lambda *_: -1),
+    Op.NEG: (lambda *_: -1,),
+    Op.MUL: (lambda r, a, b: b, lambda r, a, b: a),
+    Op.STRICT_MUL: (lambda r, a, b: b, lambda r, a, b: a),
+    Op.DIV: (lambda r, a, b: 1 / b, lambda r, a, b: -(r * (1 / b))),
+    Op.ABS: (lambda r, x: select(x < 0, -1, 1),),
+    Op.MIN: (lambda r, a, b: select(a < b, 1, 0), lambda r, a, b: select(a < b, 0, 1)),
+    Op.MAX: (lambda r, a, b: select(a > b, 1, 0), lambda r, a, b: select(a > b, 0, 1)),
+    Op.SQRT: (lambda r, x: finite(0.5 / r),),
+    Op.POW: (_power_slope, lambda r, a, b: finite(r * libm(Op.LOG, a))),
+    Op.EXP: (lambda r, x: _bounded(r),),
+    Op.LOG: (lambda r, x: finite(1 / x),),
+    Op.LOG10: (lambda r, x: finite(1 / math.log(10) / x),),
+    Op.SIN: (lambda r, x: libm(Op.COS, x),),
+    Op.COS: (lambda r, x: -libm(Op.SIN, x),),
+    Op.TAN: (lambda r, x: 1 + r * r,),
+    Op.ASIN: (lambda r, x: 1 / sqrt(1 - x * x),),
+    Op.ACOS: (lambda r, x: -1 / sqrt(1 - x * x),),
+    Op.ATAN: (lambda r, x: 1 / (1 + x * x),),
+    Op.SINH: (lambda r, x: libm(Op.COSH, x),),
+    Op.COSH: (lambda r, x: libm(Op.SINH, x),),
+    Op.TANH: (lambda r, x: 1 - r * r,),
+    Op.ASINH: (lambda r, x: 1 / sqrt(x * x + 1),),
+    Op.ACOSH: (lambda r, x: 1 / sqrt(x * x - 1),),
+    Op.ATANH: (lambda r, x: 1 / (1 - x * x),),
+    Op.TGAMMA: (lambda r, x: r * _log_gamma_slope(x),),
 }
 
 
@@ -103,18 +107,22 @@ def _irregular(k: int) -> float:
 
 
 def _rounded(value: Value, inherited: Gradient, own: Value) -> Gradient:
-    op, _ = meaning_of(value)
+    op = op_of(value)
     return {0: inherited.get(0, constant(0)) + own} if op in _PARTIALS and op not in _EXACT else inherited
 
 
 def _chain_rule(value: Value, found: dict[Value, Gradient], size: Callable[[Any], Operand] = lambda x: x) -> Gradient:
     op, operands = meaning_of(value)
     inner = [found[operand] for operand in operands]
-    total = Gradient()
-    if op == "select":
+    total: Gradient = {}
+    if op in _FLAT or not any(inner):
+        return total
+    if op is Op.SELECT:
         _, a, b = inner
         return {i: select(operands[0], a.get(i, 0), b.get(i, 0)) for i in a | b}
-    for partial, gradient in zip(_PARTIALS.get(op, ()), inner, strict=False):
+    if op not in _PARTIALS:
+        raise NoRuleError("the derivative", op)
+    for partial, gradient in zip(_PARTIALS[op], inner, strict=True):
         slope = size(partial(value, *operands)) if gradient else 0
         for i, derivative in gradient.items():
             total[i] = total[i] + derivative * slope if i in total else derivative * slope

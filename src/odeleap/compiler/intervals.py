@@ -9,10 +9,11 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from odeleap.compiler import elementary
+from odeleap.compiler.operations import PRODUCTS, Op, Rules
 from odeleap.compiler.transform import meaning_of, walk
 from odeleap.compiler.values import Value, constant, equal, floor, libm, maximum, minimum, select, sqrt
 
-_LEAST_GAMMA_AT = 1.4616321449683623
+_LEAST_GAMMA_AT = 1.4616321449683623  # the positive root of the digamma function
 
 
 class Interval(NamedTuple):
@@ -62,7 +63,7 @@ def enclose(roots: Sequence[Value], leaves: Mapping[Value, Interval]) -> list[In
         op, operands = meaning_of(value)
         if value not in found and any(operand in found for operand in operands):
             inner = [found.get(operand, Interval(operand, operand)) for operand in operands]
-            is_square = op in ("mul", "strict_mul") and operands[0] is operands[1]
+            is_square = op in PRODUCTS and operands[0] is operands[1]
             found[value] = _square(inner[0]) if is_square else _RULES[op](*inner)
     return [found.get(root, Interval(root, root)) for root in roots]
 
@@ -104,8 +105,8 @@ def _passes(x: Interval, phase: float, period: float) -> Value:
     return floor((x.low - phase) / period) < floor((x.high - phase) / period)
 
 
-def _wave(name: str, crest: float, x: Interval) -> Interval:
-    low, high = hull(libm(name, end) for end in x)
+def _wave(function: Op, crest: float, x: Interval) -> Interval:
+    low, high = hull(libm(function, end) for end in x)
     at_trough, at_crest = (_passes(x, phase, math.tau) for phase in (crest + math.pi, crest))
     return Interval(select(at_trough, -1, low), select(at_crest, 1, high))
 
@@ -123,7 +124,7 @@ def _power(base: Interval, exponent: Interval) -> Interval:
 
 def _gamma(x: Interval) -> Interval:
     least = elementary.clamp(constant(_LEAST_GAMMA_AT), *x)
-    low, high = hull(libm("tgamma", one) for one in (*x, least))
+    low, high = hull(libm(Op.TGAMMA, one) for one in (*x, least))
     # Between two poles its size has one minimum, which zero bounds.
     between_poles = Interval(select(x.high < 0, minimum(low, 0), low), select(x.high < 0, maximum(high, 0), high))
     return _unbounded_if((x.low <= 0) & (floor(x.high) >= x.low), between_poles)
@@ -131,40 +132,43 @@ def _gamma(x: Interval) -> Interval:
 
 type _Rule = Callable[..., Interval]
 
-_RULES: dict[str, _Rule] = {
-    "add": lambda a, b: Interval(a.low + b.low, a.high + b.high),
-    "sub": lambda a, b: Interval(a.low - b.high, a.high - b.low),
-    "neg": lambda x: Interval(-x.high, -x.low),
-    "mul": _multiply,
-    "strict_mul": _multiply,
-    "div": _divide,
-    "abs": _absolute,
-    "min": lambda a, b: Interval(minimum(a.low, b.low), minimum(a.high, b.high)),
-    "max": lambda a, b: Interval(maximum(a.low, b.low), maximum(a.high, b.high)),
-    "lt": lambda a, b: Interval(a.high < b.low, a.low < b.high),
-    "le": lambda a, b: Interval(a.high <= b.low, a.low <= b.high),
-    "eq": lambda a, b: Interval((a.high <= b.low) & (b.high <= a.low), (a.low <= b.high) & (b.low <= a.high)),
-    "not": lambda x: Interval(~x.high, ~x.low),
-    "and": lambda a, b: Interval(a.low & b.low, a.high & b.high),
-    "or": lambda a, b: Interval(a.low | b.low, a.high | b.high),
-    "select": _select,
-    "floor": _rising(floor),
-    "sqrt": _rising(sqrt, 0),
-    "pow": _power,
-    "exp": _rising(elementary.exp),
-    "log": _rising(elementary.log, 0),
-    "log10": _rising(partial(libm, "log10"), 0),
-    "sin": partial(_wave, "sin", math.pi / 2),
-    "cos": partial(_wave, "cos", 0),
-    "tan": lambda x: _unbounded_if(_passes(x, math.pi / 2, math.pi), hull(libm("tan", end) for end in x)),
-    "asin": _rising(partial(libm, "asin"), -1, 1),
-    "acos": lambda x: hull(_rising(partial(libm, "acos"), -1, 1)(x)),
-    "atan": _rising(partial(libm, "atan")),
-    "sinh": _rising(partial(libm, "sinh")),
-    "cosh": lambda x: _rising(partial(libm, "cosh"))(_absolute(x)),
-    "tanh": _rising(elementary.tanh),
-    "asinh": _rising(partial(libm, "asinh")),
-    "acosh": _rising(partial(libm, "acosh"), 1),
-    "atanh": _rising(partial(libm, "atanh"), -1, 1),
-    "tgamma": _gamma,
-}
+_RULES = Rules[_Rule](
+    "interval arithmetic",
+    {
+        Op.ADD: lambda a, b: Interval(a.low + b.low, a.high + b.high),
+        Op.SUB: lambda a, b: Interval(a.low - b.high, a.high - b.low),
+        Op.NEG: lambda x: Interval(-x.high, -x.low),
+        Op.MUL: _multiply,
+        Op.STRICT_MUL: _multiply,
+        Op.DIV: _divide,
+        Op.ABS: _absolute,
+        Op.MIN: lambda a, b: Interval(minimum(a.low, b.low), minimum(a.high, b.high)),
+        Op.MAX: lambda a, b: Interval(maximum(a.low, b.low), maximum(a.high, b.high)),
+        Op.LT: lambda a, b: Interval(a.high < b.low, a.low < b.high),
+        Op.LE: lambda a, b: Interval(a.high <= b.low, a.low <= b.high),
+        Op.EQ: lambda a, b: Interval((a.high <= b.low) & (b.high <= a.low), (a.low <= b.high) & (b.low <= a.high)),
+        Op.NOT: lambda x: Interval(~x.high, ~x.low),
+        Op.AND: lambda a, b: Interval(a.low & b.low, a.high & b.high),
+        Op.OR: lambda a, b: Interval(a.low | b.low, a.high | b.high),
+        Op.SELECT: _select,
+        Op.FLOOR: _rising(floor),
+        Op.SQRT: _rising(sqrt, 0),
+        Op.POW: _power,
+        Op.EXP: _rising(elementary.exp),
+        Op.LOG: _rising(elementary.log, 0),
+        Op.LOG10: _rising(partial(libm, Op.LOG10), 0),
+        Op.SIN: partial(_wave, Op.SIN, math.pi / 2),
+        Op.COS: partial(_wave, Op.COS, 0),
+        Op.TAN: lambda x: _unbounded_if(_passes(x, math.pi / 2, math.pi), hull(libm(Op.TAN, end) for end in x)),
+        Op.ASIN: _rising(partial(libm, Op.ASIN), -1, 1),
+        Op.ACOS: lambda x: hull(_rising(partial(libm, Op.ACOS), -1, 1)(x)),
+        Op.ATAN: _rising(partial(libm, Op.ATAN)),
+        Op.SINH: _rising(partial(libm, Op.SINH)),
+        Op.COSH: lambda x: _rising(partial(libm, Op.COSH))(_absolute(x)),
+        Op.TANH: _rising(elementary.tanh),
+        Op.ASINH: _rising(partial(libm, Op.ASINH)),
+        Op.ACOSH: _rising(partial(libm, Op.ACOSH), 1),
+        Op.ATANH: _rising(partial(libm, Op.ATANH), -1, 1),
+        Op.TGAMMA: _gamma,
+    },
+)

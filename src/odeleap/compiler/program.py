@@ -1,16 +1,15 @@
 """What a trace produces and a back end prints: buffers, statements and functions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
+from odeleap.compiler.operations import Effect
 from odeleap.compiler.values import DTYPES, Type, Value
 
-ALIGNMENT = 64
+ALIGNMENT = 64  # bytes: the widest vector, AVX-512's
 
 
 @dataclass(eq=False)
@@ -27,18 +26,7 @@ class Buffer:
 
 @dataclass(eq=False)
 class Statement:
-    """An effect. The operations, with their operands and buffers:
-
-    store       (index, value)  (buffer,)
-    read_rows   (rows,)         (matrix, array)   lane k of array[j] = matrix[rows[k] * array.size + j]
-    write_rows  (rows,)         (matrix, array)   the reverse, skipping each lane whose row is negative
-    repeat                                        runs `body` until a `leave`
-    leave       (condition,)                      leaves the innermost `repeat` if the condition holds
-    when        (condition,)                      runs `body` if the condition holds
-    call        arguments                         runs `callee`
-    """
-
-    op: str
+    op: Effect
     operands: tuple[Value, ...] = ()
     buffers: tuple[Buffer, ...] = ()
     body: Block = field(default_factory=list)

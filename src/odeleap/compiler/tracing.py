@@ -1,12 +1,11 @@
 """Memory and control flow for traced functions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Literal
 
+from odeleap.compiler.operations import Effect, Op
 from odeleap.compiler.program import Block, Buffer, Function, Program, Statement, statements_of
 from odeleap.compiler.schedule import schedule
 from odeleap.compiler.transform import walk
@@ -34,7 +33,7 @@ class _Trace:
 
     def emit(self, statement: Statement) -> None:
         self.block.append(statement)
-        if statement.op == "store":
+        if statement.op is Effect.STORE:
             self.loads.pop(statement.buffers[0], None)
         else:
             self.loads = {}
@@ -77,13 +76,13 @@ class Array:
         loads = state.loads.setdefault(self.buffer, {})
         if position not in loads:
             type = Type(self.buffer.element.kind, gathers or self.buffer.element.varying)
-            loads[position] = Value("gather" if gathers else "load", type, (position,), self.buffer, state.depth)
+            loads[position] = Value(Op.GATHER if gathers else Op.LOAD, type, (position,), self.buffer, state.depth)
             state.block.append(loads[position])
         return loads[position]
 
     def __setitem__(self, index: Operand, value: Operand) -> None:
         operands = (coerce(index, INDEX) * self._stride + self._offset, coerce(value, self.buffer.element))
-        _trace.get().emit(Statement("store", operands, (self.buffer,)))
+        _trace.get().emit(Statement(Effect.STORE, operands, (self.buffer,)))
 
     def shifted(self, offset: Operand) -> Array:
         return Array(self.buffer, self._offset + offset * self._stride, self._stride)
@@ -135,13 +134,13 @@ class Variable:
 def read_rows(matrix: Array, rows: Value, width: int) -> Array:
     """Transpose one row of a row-major matrix into each lane."""
     columns = scratch(width, Type(matrix.buffer.element.kind, varying=True))
-    _trace.get().emit(Statement("read_rows", (rows,), (matrix.buffer, columns.buffer)))
+    _trace.get().emit(Statement(Effect.READ_ROWS, (rows,), (matrix.buffer, columns.buffer)))
     return columns
 
 
 def write_rows(matrix: Array, rows: Value, columns: Array) -> None:
     """Undo `read_rows`, skipping each lane whose row is negative."""
-    _trace.get().emit(Statement("write_rows", (rows,), (matrix.buffer, columns.buffer)))
+    _trace.get().emit(Statement(Effect.WRITE_ROWS, (rows,), (matrix.buffer, columns.buffer)))
 
 
 @contextmanager
@@ -154,18 +153,18 @@ def _nested(statement: Statement) -> Iterator[None]:
 
 @contextmanager
 def when(condition: Value) -> Iterator[None]:
-    with _nested(Statement("when", (condition,))):
+    with _nested(Statement(Effect.WHEN, (condition,))):
         yield
 
 
 @contextmanager
 def repeat() -> Iterator[None]:
-    with _nested(Statement("repeat")):
+    with _nested(Statement(Effect.REPEAT)):
         yield
 
 
 def leave_if(condition: Value) -> None:
-    _trace.get().emit(Statement("leave", (condition,)))
+    _trace.get().emit(Statement(Effect.LEAVE, (condition,)))
 
 
 def loop(start: Operand, stop: Operand, stride: Operand = 1) -> Iterator[Value]:
@@ -203,6 +202,6 @@ def routine(body: Callable[..., None], *types: Type) -> Callable[..., None]:
 
     def call(*operands: Operand) -> None:
         values = tuple(coerce(operand, type) for operand, type in zip(operands, types, strict=True))
-        state.emit(Statement("call", values, callee=function))
+        state.emit(Statement(Effect.CALL, values, callee=function))
 
     return call

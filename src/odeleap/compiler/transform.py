@@ -3,17 +3,29 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
 
+from odeleap.compiler.operations import COMPARISONS, PRODUCTS, Op
 from odeleap.compiler.values import Value, binary, node, select
 
-_BINARY = frozenset("add sub mul strict_mul div min max lt le eq and or shl shr".split())
+# `binary` also simplifies these.
+_BINARY = frozenset({Op.ADD, Op.SUB, *PRODUCTS, Op.DIV, Op.MIN, Op.MAX, *COMPARISONS, Op.AND, Op.OR, Op.SHL, Op.SHR})
 
 
-def meaning_of(value: Value) -> tuple[str, tuple[Value, ...]]:
+def meaning_of(value: Value) -> tuple[Op, tuple[Value, ...]]:
     """The mathematical operation and its operands, whichever way it is computed."""
-    return value.meaning or (value.detail if value.op == "call" else value.op, value.operands)
+    return value.meaning or (value.op, value.operands)
 
 
-def with_meaning(value: Value, op: str, operands: tuple[Value, ...]) -> Value:
+def op_of(value: Value) -> Op:
+    op, _ = meaning_of(value)
+    return op
+
+
+def operands_of(value: Value) -> tuple[Value, ...]:
+    _, operands = value.meaning or (value.op, value.operands)  # not by a call: `walk` asks for every value
+    return operands
+
+
+def with_meaning(value: Value, op: Op, operands: tuple[Value, ...]) -> Value:
     """Record what a value approximates, unless folding has left only a value that was there before, as for 1**x."""
     if value.operands and not value.meaning and all(operand.serial < value.serial for operand in operands):
         value.meaning = (op, operands)
@@ -27,7 +39,7 @@ def walk(roots: Iterable[Value], into: Callable[[Value], bool] | None = None, by
     while stack:
         value = stack.pop()
         if into is None or into(value):
-            for operand in meaning_of(value)[1] if by_meaning else value.operands:
+            for operand in operands_of(value) if by_meaning else value.operands:
                 if operand not in seen:
                     seen.add(operand)
                     stack.append(operand)
@@ -57,10 +69,11 @@ def substitute(roots: Sequence[Value], bindings: Mapping[Value, Callable[[], Val
             operands = [image(operand) for operand in value.operands]
             if value.op in _BINARY:
                 new[value] = binary(value.op, *operands)
-            elif value.op == "select":
+            elif value.op is Op.SELECT:
                 new[value] = select(*operands)
             else:
-                new[value] = node(value.op, value.type, *operands, detail=value.detail)
+                new[value] = node(value.op, value.type, *operands)
             if value.meaning:
-                with_meaning(new[value], value.meaning[0], tuple(map(image, value.meaning[1])))
+                op, meant = value.meaning
+                with_meaning(new[value], op, tuple(map(image, meant)))
     return [image(root) for root in roots]

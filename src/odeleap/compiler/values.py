@@ -1,7 +1,5 @@
 """Pure values: interned nodes that fold constants as they are built."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable, Iterator
@@ -12,6 +10,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
+
+from odeleap.compiler.operations import COMPARISONS, LIBM, PRODUCTS, NoRuleError, Op, Rules
 
 type Kind = Literal["bool", "i8", "i32", "i64", "f32", "f64"]
 type Operand = Value | float
@@ -38,73 +38,73 @@ class Value:
 
     __slots__ = ("depth", "detail", "meaning", "op", "operands", "serial", "type")
 
-    def __init__(self, op: str, type: Type, operands: tuple[Value, ...] = (), detail: Any = None, depth: int = -1):
+    def __init__(self, op: Op, type: Type, operands: tuple[Value, ...] = (), detail: Any = None, depth: int = -1):
         self.op, self.type, self.operands = op, type, operands
-        self.detail = detail  # a constant's number, a load's buffer, a call's function
+        self.detail = detail  # a constant's number, or a load's buffer
         self.serial = next(_graph.get().serials)
         # 0 if it reads something of the kernel's body, 1 if something of a routine, -1 if neither.
         self.depth: int = max([depth, *(operand.depth for operand in operands)])
         # Set where this node approximates a function, so that analyses see `exp(x)` and not its polynomial.
-        self.meaning: tuple[str, tuple[Value, ...]] | None = None
+        self.meaning: tuple[Op, tuple[Value, ...]] | None = None
 
     def __bool__(self) -> bool:
         raise TypeError("a traced value has no truth while tracing; use `select` or `when`")
 
     def __add__(self, other: Operand) -> Value:
-        return binary("add", self, other)
+        return binary(Op.ADD, self, other)
 
     def __sub__(self, other: Operand) -> Value:
-        return binary("sub", self, other)
+        return binary(Op.SUB, self, other)
 
     def __rsub__(self, other: Operand) -> Value:
-        return binary("sub", other, self)
+        return binary(Op.SUB, other, self)
 
     def __mul__(self, other: Operand) -> Value:
-        return binary("mul", self, other)
+        return binary(Op.MUL, self, other)
 
     def __truediv__(self, other: Operand) -> Value:
-        return binary("div", self, other)
+        return binary(Op.DIV, self, other)
 
     def __rtruediv__(self, other: Operand) -> Value:
-        return binary("div", other, self)
+        return binary(Op.DIV, other, self)
 
     __radd__, __rmul__ = __add__, __mul__
 
     def __neg__(self) -> Value:
-        return self.operands[0] if self.op == "neg" else node("neg", self.type, self)
+        return self.operands[0] if self.op is Op.NEG else node(Op.NEG, self.type, self)
 
     def __abs__(self) -> Value:
-        return node("abs", self.type, self)
+        return node(Op.ABS, self.type, self)
 
     def __lt__(self, other: Operand) -> Value:
-        return binary("lt", self, other)
+        return binary(Op.LT, self, other)
 
     def __le__(self, other: Operand) -> Value:
-        return binary("le", self, other)
+        return binary(Op.LE, self, other)
 
     def __gt__(self, other: Operand) -> Value:
-        return binary("lt", other, self)
+        return binary(Op.LT, other, self)
 
     def __ge__(self, other: Operand) -> Value:
-        return binary("le", other, self)
+        return binary(Op.LE, other, self)
 
     def __and__(self, other: Operand) -> Value:
-        return binary("and", self, other)
+        return binary(Op.AND, self, other)
 
     def __or__(self, other: Operand) -> Value:
-        return binary("or", self, other)
+        return binary(Op.OR, self, other)
 
     def __invert__(self) -> Value:
-        return self.operands[0] if self.op == "not" else node("not", self.type, self)
+        return self.operands[0] if self.op is Op.NOT else node(Op.NOT, self.type, self)
 
     def __lshift__(self, bits: int) -> Value:
-        return binary("shl", self, bits)
+        return binary(Op.SHL, self, bits)
 
     def __rshift__(self, bits: int) -> Value:
-        return binary("shr", self, bits)
+        return binary(Op.SHR, self, bits)
 
     def is_constant(self, number: float | None = None) -> bool:
-        return self.op == "const" and number in (None, self.detail)
+        return self.op is Op.CONSTANT and number in (None, self.detail)
 
 
 class _Graph:
@@ -135,7 +135,7 @@ def constant(number: float, type: Type | None = None) -> Value:
     """A real constant keeps double precision until it is printed, so folding never rounds to float32."""
     type = type or real_type()
     number = float(number) if type.is_real else int(number)
-    return _intern((repr(number), type), "const", type, (), number)
+    return _intern((repr(number), type), Op.CONSTANT, type, (), number)
 
 
 def truth(holds: bool) -> Value:
@@ -144,10 +144,10 @@ def truth(holds: bool) -> Value:
 
 def placeholder(type: Type | None = None, depth: int = -1) -> Value:
     """A value that stands for an argument, or for something that `substitute` puts in later."""
-    return Value("leaf", type or real_type(), depth=depth)
+    return Value(Op.PLACEHOLDER, type or real_type(), depth=depth)
 
 
-def _intern(key: tuple[Any, ...], op: str, type: Type, operands: tuple[Value, ...], detail: Any) -> Value:
+def _intern(key: tuple[Any, ...], op: Op, type: Type, operands: tuple[Value, ...], detail: Any = None) -> Value:
     nodes = _graph.get().nodes
     if key not in nodes:
         nodes[key] = Value(op, type, operands, detail)
@@ -161,31 +161,43 @@ def _gamma(x: float) -> float:
         return math.inf if x >= 0 else math.nan
 
 
-_IN_NUMPY = "exp log log10 pow sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh".split()
-_LIBM: dict[str, Callable[..., Any]] = {name: getattr(np, name) for name in _IN_NUMPY} | {"tgamma": _gamma}
+_FOLDS = Rules[Callable[..., Any] | None](
+    "constant folding",
+    {
+        Op.ADD: operator.add,
+        Op.SUB: operator.sub,
+        Op.NEG: operator.neg,
+        Op.MUL: operator.mul,
+        Op.STRICT_MUL: operator.mul,
+        Op.DIV: np.divide,
+        Op.ABS: operator.abs,
+        Op.MIN: lambda a, b: a if a < b else b,
+        Op.MAX: lambda a, b: a if a > b else b,
+        Op.SQRT: np.sqrt,
+        Op.FLOOR: np.floor,
+        Op.LT: operator.lt,
+        Op.LE: operator.le,
+        Op.EQ: operator.eq,
+        Op.NOT: operator.not_,
+        Op.AND: operator.and_,
+        Op.OR: operator.or_,
+        Op.CONVERT: lambda a: a,
+        Op.SPLAT: lambda a: a,
+        **{op: _gamma if op is Op.TGAMMA else getattr(np, op) for op in LIBM},
+        # `select` and `any_lane` fold their own. The rest are left to the back end, which knows widths and lanes.
+        **dict.fromkeys((Op.SELECT, Op.ANY_LANE)),
+        **dict.fromkeys((Op.SHL, Op.SHR, Op.BITCAST, Op.LANE_OF, Op.LANE_COUNT, Op.LANE_NUMBERS)),
+    },
+)
 
-_FOLDS: dict[str, Callable[..., Any]] = {
-    **{op: getattr(operator, op) for op in ("add", "sub", "mul", "neg", "abs", "lt", "le", "eq")},
-    "strict_mul": operator.mul,
-    "div": np.divide,
-    "sqrt": np.sqrt,
-    "floor": np.floor,
-    "min": lambda a, b: a if a < b else b,
-    "max": lambda a, b: a if a > b else b,
-    "and": operator.and_,
-    "or": operator.or_,
-    "not": operator.not_,
-    "splat": lambda a: a,
-    "convert": lambda a: a,
-}
 
-
-def node(op: str, type: Type, *operands: Value, detail: Any = None) -> Value:
-    fold = _LIBM[detail] if op == "call" else _FOLDS.get(op)
-    if fold and all(operand.op == "const" for operand in operands):
+def node(op: Op, type: Type, *operands: Value) -> Value:
+    """Any value but a constant or an input."""
+    fold = _FOLDS[op]
+    if fold and all(operand.op is Op.CONSTANT for operand in operands):
         with np.errstate(all="ignore"):
             return constant(fold(*(operand.detail for operand in operands)), type)
-    return _intern((op, type, operands, detail), op, type, operands, detail)
+    return _intern((op, type, operands), op, type, operands)
 
 
 def coerce(operand: Operand, type: Type) -> Value:
@@ -195,7 +207,7 @@ def coerce(operand: Operand, type: Type) -> Value:
         return operand
     if operand.type.kind != type.kind or operand.type.varying:
         raise TypeError(f"{operand.type} where {type} is needed")
-    return node("splat", type, operand)
+    return node(Op.SPLAT, type, operand)
 
 
 def _unify(*operands: Operand, varying: bool = False) -> list[Value]:
@@ -205,35 +217,33 @@ def _unify(*operands: Operand, varying: bool = False) -> list[Value]:
     return [coerce(operand, type) for operand in operands]
 
 
-_COMMUTATIVE = ("add", "mul", "strict_mul", "and", "or", "eq")
-_NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "strict_mul": 1, "div": 1, "or": 0, "min": math.inf, "max": -math.inf}
-COMPARISONS = ("lt", "le", "eq")
+_COMMUTATIVE = frozenset({Op.ADD, *PRODUCTS, Op.AND, Op.OR, Op.EQ})
+_NEUTRAL = {Op.ADD: 0, Op.SUB: 0, Op.MUL: 1, Op.STRICT_MUL: 1, Op.DIV: 1, Op.OR: 0, Op.MIN: math.inf, Op.MAX: -math.inf}
 
 
-def binary(op: str, left: Operand, right: Operand) -> Value:
-    """`mul` may fuse with an addition, and 0 absorbs anything; `strict_mul` is exactly IEEE's product."""
+def binary(op: Op, left: Operand, right: Operand) -> Value:
     a, b = _unify(left, right)
-    if op in _COMMUTATIVE and (a.op == "const", a.serial) > (b.op == "const", b.serial):
+    if op in _COMMUTATIVE and (a.op is Op.CONSTANT, a.serial) > (b.op is Op.CONSTANT, b.serial):
         a, b = b, a
-    if b.op == "const":
+    if b.op is Op.CONSTANT:
         if b.detail == _NEUTRAL.get(op):
             return a
-        if op in ("mul", "and") and b.detail == 0:
+        if op in (Op.MUL, Op.AND) and b.detail == 0:
             return b
-        if op in ("and", "or") and b.type.kind == "bool":
-            return a if op == "and" else b
-        if op in ("mul", "strict_mul") and b.detail == -1 and b.type.is_real:
+        if op in (Op.AND, Op.OR) and b.type.kind == "bool":
+            return a if op is Op.AND else b
+        if op in PRODUCTS and b.detail == -1 and b.type.is_real:
             return -a
     return node(op, Type("bool", a.type.varying) if op in COMPARISONS else a.type, a, b)
 
 
 def select(condition: Value, if_true: Operand, if_false: Operand) -> Value:
     a, b = _unify(if_true, if_false, varying=condition.type.varying)
-    if condition.op == "const":
+    if condition.op is Op.CONSTANT:
         return a if condition.detail else b
     if a is b:
         return a
-    return node("select", a.type, coerce(condition, Type("bool", a.type.varying)), a, b)
+    return node(Op.SELECT, a.type, coerce(condition, Type("bool", a.type.varying)), a, b)
 
 
 def number_of(value: Value) -> Value:
@@ -241,8 +251,13 @@ def number_of(value: Value) -> Value:
     return select(value, constant(1), 0) if value.type.kind == "bool" else value
 
 
+def truth_of(number: Value) -> Value:
+    """Undo `number_of`."""
+    return number > 0.5
+
+
 def equal(a: Operand, b: Operand) -> Value:
-    return binary("eq", a, b)
+    return binary(Op.EQ, a, b)
 
 
 def differ(a: Value, b: Value) -> Value:
@@ -252,35 +267,37 @@ def differ(a: Value, b: Value) -> Value:
 
 def minimum(a: Operand, b: Operand) -> Value:
     """The smaller, and `b` if either is NaN."""
-    return binary("min", a, b)
+    return binary(Op.MIN, a, b)
 
 
 def maximum(a: Operand, b: Operand) -> Value:
     """The larger, and `b` if either is NaN."""
-    return binary("max", a, b)
+    return binary(Op.MAX, a, b)
 
 
 def sqrt(x: Value) -> Value:
-    return node("sqrt", x.type, x)
+    return node(Op.SQRT, x.type, x)
 
 
 def floor(x: Value) -> Value:
-    return node("floor", x.type, x)
+    return node(Op.FLOOR, x.type, x)
 
 
 def is_finite(x: Value) -> Value:
     return abs(x) < math.inf
 
 
-def libm(function: str, *operands: Operand) -> Value:
+def libm(function: Op, *operands: Operand) -> Value:
     """Call the C library's double-precision function, once for each lane."""
+    if function not in LIBM:
+        raise NoRuleError("the C library", function)
     arguments = _unify(*operands, varying=True)
-    return node("call", arguments[0].type, *arguments, detail=function)
+    return node(function, arguments[0].type, *arguments)
 
 
 def convert(x: Value, kind: Kind) -> Value:
     """Convert between kinds of number. Reals round towards zero, and must fit."""
-    return x if x.type.kind == kind else node("convert", Type(kind, x.type.varying), x)
+    return x if x.type.kind == kind else node(Op.CONVERT, Type(kind, x.type.varying), x)
 
 
 def to_real(x: Value) -> Value:
@@ -289,22 +306,24 @@ def to_real(x: Value) -> Value:
 
 def bitcast(x: Value) -> Value:
     """Read a real's bits as an integer, or the other way."""
-    return node("bitcast", Type(SAME_WIDTH[x.type.kind], x.type.varying), x)
+    return node(Op.BITCAST, Type(SAME_WIDTH[x.type.kind], x.type.varying), x)
 
 
 def any_lane(mask: Value) -> Value:
     type = Type("bool", varying=False)
-    return constant(mask.detail, type) if mask.op == "const" else node("any", type, coerce(mask, Type("bool", True)))
+    if mask.op is Op.CONSTANT:
+        return constant(mask.detail, type)
+    return node(Op.ANY_LANE, type, coerce(mask, Type("bool", varying=True)))
 
 
 def lane_of(x: Value, lane: Value) -> Value:
-    return node("lane", Type(x.type.kind, varying=False), x, lane)
+    return node(Op.LANE_OF, Type(x.type.kind, varying=False), x, lane)
 
 
 def lane_count() -> Value:
     """The number of lanes, which only a back end knows."""
-    return node("lanes", INDEX)
+    return node(Op.LANE_COUNT, INDEX)
 
 
 def lane_numbers() -> Value:
-    return node("iota", Type("i32", varying=True))
+    return node(Op.LANE_NUMBERS, Type("i32", varying=True))

@@ -4,8 +4,6 @@ A small model's vectors live in registers, and every loop over them is unrolled.
 memory and its loops stay loops, which keeps both its code and the time to compile it in proportion.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -6,13 +6,14 @@ be simpler, but GCC takes those apart, lane by lane. For the same reason, double
 
 import math
 from collections.abc import Callable, Sequence
-from itertools import count
+from itertools import batched, count
 
 import jinja2
 import numpy as np
 
+from odeleap.compiler.operations import COMPARISONS, LIBM, Effect, NoRuleError, Op
 from odeleap.compiler.program import Block, Buffer, Function, Program, Statement
-from odeleap.compiler.values import BITS, COMPARISONS, Kind, Type, Value
+from odeleap.compiler.values import BITS, Kind, Type, Value
 
 SCALARS: dict[Kind, str] = {
     "bool": "int",
@@ -22,9 +23,11 @@ SCALARS: dict[Kind, str] = {
     "f32": "float",
     "f64": "double",
 }
-_SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "and": "&", "or": "|", "shl": "<<", "shr": ">>"}
-_SIGNS |= {"lt": "<", "le": "<=", "eq": "==", "min": "<", "max": ">", "strict_mul": "*"}
-_LIBM = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor"}
+_SIGNS = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.DIV: "/", Op.AND: "&", Op.OR: "|", Op.SHL: "<<", Op.SHR: ">>"}
+_SIGNS |= {Op.LT: "<", Op.LE: "<=", Op.EQ: "==", Op.MIN: "<", Op.MAX: ">", Op.STRICT_MUL: "*"}
+_IN_HEADER = frozenset({Op.MIN, Op.MAX, Op.ABS, Op.SQRT, Op.FLOOR})  # `lanes_header` has these for vectors of reals
+_FUNCTIONS = {Op.ABS: "fabs", Op.SQRT: "sqrt", Op.FLOOR: "floor"} | {op: op.value for op in LIBM}
+_NUMBERS_IN_A_LINE = 8
 
 
 def lanes_header() -> str:
@@ -51,7 +54,7 @@ def literal(number: float, kind: Kind) -> str:
 
 def constant_array(name: str, numbers: Sequence[float], kind: Kind) -> str:
     items = [literal(number, kind) for number in numbers] or ["0"]
-    rows = ",\n".join("    " + ", ".join(items[k : k + 8]) for k in range(0, len(items), 8))
+    rows = ",\n".join("    " + ", ".join(row) for row in batched(items, _NUMBERS_IN_A_LINE, strict=False))
     return f"OL_STATIC const {SCALARS[kind]} {name}[] = {{\n{rows}\n}};"
 
 
@@ -119,10 +122,10 @@ class _Printer:
     def _statement(self, statement: Statement) -> None:
         operands = [self._all(operand) for operand in statement.operands]
         match statement.op:
-            case "store":
+            case Effect.STORE:
                 for part, value in enumerate(operands[1]):
                     self._line(f"{self._element(statement.buffers[0], statement.operands[0], part)} = {value};")
-            case "read_rows" | "write_rows":
+            case Effect.READ_ROWS | Effect.WRITE_ROWS:
                 matrix, columns = statement.buffers
                 self._in_halves, rows = self._is_wide(columns.element), statement.operands[0]
                 parts = self._operand(rows)
@@ -130,15 +133,17 @@ class _Printer:
                 lanes = f"{len(parts)} * {self._width(rows.type)}"
                 self._line(f"ol_{statement.op}_{matrix.element.kind}({arguments}, {lanes}, {columns.size});")
                 self._in_halves = False
-            case "repeat" | "when":
-                self._line("for (;;) {" if statement.op == "repeat" else f"if ({operands[0][0]}) {{")
+            case Effect.REPEAT | Effect.WHEN:
+                self._line("for (;;) {" if statement.op is Effect.REPEAT else f"if ({operands[0][0]}) {{")
                 self._block(statement.body)
-            case "leave":
+            case Effect.LEAVE:
                 self._line(f"if ({operands[0][0]}) break;")
-            case _:
+            case Effect.CALL:
                 assert statement.callee
                 arguments = ", ".join([*(part for operand in operands for part in operand), "s"])
                 self._line(f"{self._name}_{statement.callee.name}({arguments});")
+            case _:
+                raise NoRuleError("the C printer", statement.op)
 
     def _parts_of_value(self, value: Value) -> list[str]:
         type = value.type
@@ -152,20 +157,19 @@ class _Printer:
         return [self._define(type, f"ol_join_{self._stored(type.kind)}({low}, {high})") for low, high in pairs]
 
     def _operand(self, value: Value) -> list[str]:
-        if not (self._in_halves and value.type.varying) or self._is_wide(value.type) or value.op == "const":
+        if not (self._in_halves and value.type.varying) or self._is_wide(value.type) or value.op is Op.CONSTANT:
             return self._all(value)
         return [f"ol_half_{self._stored(value.type.kind)}({part}, {k})" for part in self._all(value) for k in (0, 1)]
 
     def _value(self, value: Value, x: list[str], part: int) -> str:
         op, type = value.op, value.type
-        if op in ("min", "max", *_LIBM) and type == Type(self._family(type), varying=True):
+        if op in _IN_HEADER and type == Type(self._family(type), varying=True):
             return self._define(type, f"ol_{op}_{type.kind}({', '.join(x)})")
-        if op in _LIBM or op == "call":
-            function = value.detail if op == "call" else _LIBM[op]
+        if function := _FUNCTIONS.get(op):
             return self._each_lane(type, lambda at: f"({SCALARS[type.kind]}){function}({_doubles(at, x)})")
-        if op == "strict_mul":
+        if op is Op.STRICT_MUL:
             return self._define(type, self._define(type, f"{x[0]} * {x[1]}", "volatile"))
-        if op == "bitcast":
+        if op is Op.BITCAST:
             source, result = self._define(value.operands[0].type, x[0]), self._define(type, None)
             self._line(f"memcpy(&{result}, &{source}, sizeof {result});")
             return result
@@ -176,42 +180,44 @@ class _Printer:
         if op in _SIGNS:
             return self._binary(op, value.operands[0].type, *x)
         match op:
-            case "neg":
+            case Op.NEG:
                 return f"-{x[0]}"
-            case "not":
+            case Op.NOT:
                 return f"{'~' if type.varying else '!'}{x[0]}"
-            case "select":
+            case Op.SELECT:
                 return self._select(type, *x)
-            case "convert":
+            case Op.CONVERT:
                 return f"OL_CONVERT({self._type(type)}, {x[0]})" if type.varying else f"({self._type(type)}){x[0]}"
-            case "splat":
+            case Op.SPLAT:
                 return self._splat(x[0], type)
-            case "any":
+            case Op.ANY_LANE:
                 return f"ol_any_{self._real}({' | '.join(self._all(value.operands[0]))})"
-            case "lane":
+            case Op.LANE_OF:
                 source = value.operands[0]
                 vector, width = self._array(source.type, self._all(source)), self._width(source.type)
                 lane = f"(unsigned){x[1]}{' * OL_COPIES' * self._is_wide(source.type)}"
                 element = f"OL_AT({vector}[{lane} / {width}], {lane} % {width})"
                 return f"{element} != 0" if type.kind == "bool" else element
-            case "lanes":
+            case Op.LANE_COUNT:
                 return self._lanes
-            case "iota":
+            case Op.LANE_NUMBERS:
                 return f"ol_count_{self._real}({part} * {self._width(type)})"
-            case "load":
+            case Op.LOAD:
                 return self._element(value.detail, value.operands[0], part)
-            case _:
+            case Op.GATHER:
                 result = self._define(type, None)
                 gather = f"ol_gather_{type.kind}_{self._family(type)}"
                 self._line(f"{gather}(&{result}, {self._base(value.detail)}, {x[0]});")
                 return result
+            case _:
+                raise NoRuleError("the C printer", op)
 
-    def _binary(self, op: str, type: Type, a: str, b: str) -> str:
+    def _binary(self, op: Op, type: Type, a: str, b: str) -> str:
         plain = f"{a} {_SIGNS[op]} {b}"
-        if op in (*COMPARISONS, "min", "max"):
+        if op in (*COMPARISONS, Op.MIN, Op.MAX):
             holds = f"OL_MASK({self._type(Type('bool', True))}, {plain})" if type.varying else plain
             return holds if op in COMPARISONS else self._select(type, holds, a, b)
-        if op in ("shl", "shr") or (op in ("add", "sub", "mul") and type.varying and not type.is_real):
+        if op in (Op.SHL, Op.SHR) or (op in (Op.ADD, Op.SUB, Op.MUL) and type.varying and not type.is_real):
             # Lanes that a later select discards may overflow, which only unsigned integers may do.
             unsigned = f"ol_u{BITS[type.kind]}_{self._family(type)}" if type.varying else f"u{SCALARS[type.kind]}"
             return f"({self._type(type)})(({unsigned}){a} {_SIGNS[op]} ({unsigned}){b})"
@@ -283,7 +289,7 @@ class _Printer:
         return self._splat(text, type) if type.varying else f"({text})" if text[0] == "-" else text
 
     def _all(self, value: Value) -> list[str]:
-        if value.op == "const":
+        if value.op is Op.CONSTANT:
             return [self._constant(value.detail, value.type)] * len(self._parts_of(value.type))
         return self._names[self._captures.get(value, value)]
 

@@ -5,29 +5,30 @@ from itertools import count
 
 import numpy as np
 
+from odeleap.compiler.operations import LIBM, Effect, NoRuleError, Op
 from odeleap.compiler.printers import llvm_lanes
 from odeleap.compiler.printers.llvm_lanes import SCALARS
-from odeleap.compiler.program import Block, Buffer, Function, Program, Statement, statements_of
+from odeleap.compiler.program import ALIGNMENT, Block, Buffer, Function, Program, Statement, statements_of
 from odeleap.compiler.values import BITS, Kind, Type, Value
 
-# The instruction for reals, and the one for integers and truth values.
+# The instruction for reals, and the one for integers and truth values. Empty where there is none.
 _INSTRUCTIONS = {
-    "add": ("fadd contract", "add nsw"),
-    "sub": ("fsub contract", "sub nsw"),
-    "mul": ("fmul contract", "mul nsw"),
-    "strict_mul": ("fmul", ""),
-    "div": ("fdiv", ""),
-    "lt": ("fcmp olt", "icmp slt"),
-    "le": ("fcmp ole", "icmp sle"),
-    "eq": ("fcmp oeq", "icmp eq"),
-    "min": ("fcmp olt", "icmp slt"),
-    "max": ("fcmp ogt", "icmp sgt"),
-    "and": ("", "and"),
-    "or": ("", "or"),
-    "shl": ("", "shl"),
-    "shr": ("", "lshr"),
+    Op.ADD: ("fadd contract", "add nsw"),
+    Op.SUB: ("fsub contract", "sub nsw"),
+    Op.MUL: ("fmul contract", "mul nsw"),
+    Op.STRICT_MUL: ("fmul", ""),
+    Op.DIV: ("fdiv", ""),
+    Op.LT: ("fcmp olt", "icmp slt"),
+    Op.LE: ("fcmp ole", "icmp sle"),
+    Op.EQ: ("fcmp oeq", "icmp eq"),
+    Op.MIN: ("fcmp olt", "icmp slt"),
+    Op.MAX: ("fcmp ogt", "icmp sgt"),
+    Op.AND: ("", "and"),
+    Op.OR: ("", "or"),
+    Op.SHL: ("", "shl"),
+    Op.SHR: ("", "lshr"),
 }
-_INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "floor": "floor"}
+_INTRINSICS = {Op.ABS: "fabs", Op.SQRT: "sqrt", Op.FLOOR: "floor"}
 # Without the widths, LLVM splits 512-bit vectors in two on some processors. Tuning for a particular one
 # turns on a scheduler whose time is quadratic in the size of a model.
 _ATTRIBUTES = (
@@ -50,7 +51,7 @@ def _read_by_lane(function: Function) -> list[Value]:
     """These go to memory once. LLVM would store them again for each lane that a loop reads."""
     blocks = [function.body, *(statement.body for statement in statements_of(function.body))]
     values = [item for block in blocks for item in block if isinstance(item, Value)]
-    read = {value.operands[0] for value in values if value.op == "lane" and not value.operands[1].is_constant()}
+    read = {value.operands[0] for value in values if value.op is Op.LANE_OF and not value.operands[1].is_constant()}
     return [value for value in values if value in read and value.type.kind != "bool"]
 
 
@@ -103,33 +104,38 @@ class _Printer:
         operands = [self._typed(operand) for operand in statement.operands]
         body, after = (f"b{next(self._numbers)}" for _ in range(2))
         match statement.op:
-            case "store":
+            case Effect.STORE:
                 address = self._address(statement.buffers[0], operands[0])
                 self._lines.append(f"store {operands[1]}, ptr {address}, align {self._align(statement.buffers[0])}")
-            case "read_rows" | "write_rows":
-                self._transpose(statement.op == "write_rows", operands[0], *statement.buffers)
-            case "repeat":
+            case Effect.READ_ROWS | Effect.WRITE_ROWS:
+                self._transpose(statement.op is Effect.WRITE_ROWS, operands[0], *statement.buffers)
+            case Effect.REPEAT:
                 self._lines.append(f"br label %{body}\n{body}:")
                 self._exits.append(after)
                 self._block(statement.body)
                 self._lines.append(f"br label %{body}\n{self._exits.pop()}:")
-            case "leave":
+            case Effect.LEAVE:
                 self._lines.append(f"br {operands[0]}, label %{self._exits[-1]}, label %{after}\n{after}:")
-            case "when":
+            case Effect.WHEN:
                 self._lines.append(f"br {operands[0]}, label %{body}, label %{after}\n{body}:")
                 self._block(statement.body)
                 self._lines.append(f"br label %{after}\n{after}:")
-            case _:
+            case Effect.CALL:
                 assert statement.callee
                 self._lines.append(f"call void @{statement.callee.name}({', '.join([*operands, 'ptr %scratch'])})")
+            case _:
+                raise NoRuleError("the LLVM printer", statement.op)
 
     def _value(self, value: Value) -> str:
         op, type = value.op, self._type(value.type)
         operands = [self._typed(operand) for operand in value.operands]
         if op in _INSTRUCTIONS:
-            instruction = _INSTRUCTIONS[op][not value.operands[0].type.is_real]
+            on_reals, on_integers = _INSTRUCTIONS[op]
+            instruction = on_reals if value.operands[0].type.is_real else on_integers
+            if not instruction:
+                raise NoRuleError(f"the LLVM printer, for {value.type.kind},", op)
             result = self._emit(f"{instruction} {operands[0]}, {self._name(value.operands[1])}")
-            if op in ("min", "max"):
+            if op in (Op.MIN, Op.MAX):
                 mask = self._type(Type("bool", value.type.varying))
                 return self._emit(f"select {mask} {result}, {', '.join(operands)}")
             return result
@@ -137,49 +143,51 @@ class _Printer:
             name = f"@llvm.{_INTRINSICS[op]}.{f'v{self._lanes}' if value.type.varying else ''}{value.type.kind}"
             return self._call((name, f"declare {type} {name}({type})"), type, operands)
         match op:
-            case "neg":
+            case Op.NEG:
                 return self._emit(f"fneg {operands[0]}")
-            case "not":
+            case Op.NOT:
                 return self._emit(f"xor {operands[0]}, {self._constant(1, value.type)}")
-            case "select":
+            case Op.SELECT:
                 return self._emit(f"select {', '.join(operands)}")
-            case "bitcast":
+            case Op.BITCAST:
                 return self._emit(f"bitcast {operands[0]} to {type}")
-            case "convert":
+            case Op.CONVERT:
                 return self._emit(f"{_conversion(value.operands[0].type, value.type)} {operands[0]} to {type}")
-            case "splat":
+            case Op.SPLAT:
                 first = self._emit(f"insertelement {type} poison, {operands[0]}, i32 0")
                 return self._emit(f"shufflevector {type} {first}, {type} poison, <{self._lanes} x i32> zeroinitializer")
-            case "any":
+            case Op.ANY_LANE:
                 bits = self._emit(f"bitcast {operands[0]} to i{self._lanes}")
                 return self._emit(f"icmp ne i{self._lanes} {bits}, 0")
-            case "lane" if value.operands[0] in self._lane_memory:
+            case Op.LANE_OF if value.operands[0] in self._lane_memory:
                 address = self._emit(f"getelementptr {type}, ptr {self._lane_memory[value.operands[0]]}, {operands[1]}")
                 return self._emit(f"load {type}, ptr {address}")
-            case "lane":
+            case Op.LANE_OF:
                 return self._emit(f"extractelement {', '.join(operands)}")
-            case "lanes":
+            case Op.LANE_COUNT:
                 return str(self._lanes)
-            case "iota":
+            case Op.LANE_NUMBERS:
                 return llvm_lanes.integers(range(self._lanes))
-            case "load":
+            case Op.LOAD:
                 address = self._address(value.detail, operands[0])
                 return self._emit(f"load {type}, ptr {address}, align {self._align(value.detail)}")
-            case "gather":
+            case Op.GATHER:
                 helper = llvm_lanes.gather(value.type.kind, self._lanes)
                 return self._call(helper, type, [f"ptr {self._base(value.detail)}", *operands])
-            case _:
+            case _ if op in LIBM:
                 arity = len(operands)
-                self._preamble[f"declare double @{value.detail}({', '.join(['double'] * arity)})"] = None
-                return self._call(llvm_lanes.libm(value.detail, arity, value.type.kind, self._lanes), type, operands)
+                self._preamble[f"declare double @{op}({', '.join(['double'] * arity)})"] = None
+                return self._call(llvm_lanes.libm(op, arity, value.type.kind, self._lanes), type, operands)
+            case _:
+                raise NoRuleError("the LLVM printer", op)
 
     def _transpose(self, writes: bool, rows: str, matrix: Buffer, columns: Buffer) -> None:
         kind = matrix.element.kind
         tile = min(self._lanes, self._register_bits // BITS[kind])
         if columns.size:
-            helper = llvm_lanes.transpose(writes, kind, self._lanes, tile, columns.size)
-            self._preamble[llvm_lanes.masked_declarations(kind, tile)] = self._preamble[helper[1]] = None
-            self._lines.append(f"call void {helper[0]}(ptr {self._base(matrix)}, {rows}, ptr {self._base(columns)})")
+            name, definition = llvm_lanes.transpose(writes, kind, self._lanes, tile, columns.size)
+            self._preamble[llvm_lanes.masked_declarations(kind, tile)] = self._preamble[definition] = None
+            self._lines.append(f"call void {name}(ptr {self._base(matrix)}, {rows}, ptr {self._base(columns)})")
 
     def _call(self, helper: tuple[str, str], type: str, operands: list[str]) -> str:
         name, definition = helper
@@ -195,7 +203,7 @@ class _Printer:
         return self._emit(f"getelementptr inbounds {self._type(buffer.element)}, ptr {self._base(buffer)}, {index}")
 
     def _align(self, buffer: Buffer) -> int:
-        return max(1, min(64, BITS[buffer.element.kind] * (self._lanes if buffer.element.varying else 1) // 8))
+        return max(1, min(ALIGNMENT, BITS[buffer.element.kind] * (self._lanes if buffer.element.varying else 1) // 8))
 
     def _emit(self, instruction: str) -> str:
         name = f"%v{next(self._numbers)}"
@@ -210,7 +218,7 @@ class _Printer:
         return f"splat ({SCALARS[type.kind]} {literal})" if type.varying else literal
 
     def _name(self, value: Value) -> str:
-        if value.op == "const":
+        if value.op is Op.CONSTANT:
             return self._constant(value.detail, value.type)
         return self._names[self._captures.get(value, value)]
 

@@ -11,8 +11,9 @@ from functools import reduce
 from odeleap.compiler import elementary
 from odeleap.compiler.derivatives import gradients
 from odeleap.compiler.intervals import Interval, enclose, hull, times
+from odeleap.compiler.operations import COMPARISONS, LOGIC, PRODUCTS, NoRuleError, Op
 from odeleap.compiler.tracing import Variable, when
-from odeleap.compiler.transform import dependents, meaning_of, walk
+from odeleap.compiler.transform import dependents, meaning_of, op_of, operands_of, walk
 from odeleap.compiler.values import Value, any_lane, constant, maximum, minimum, select, truth
 from odeleap.kernels.integration.error_control import Verdict
 from odeleap.kernels.integration.methods import Attempt
@@ -22,9 +23,14 @@ from odeleap.kernels.model.terms import signs_of
 from odeleap.kernels.vectors import ZERO, Vector, view
 
 # How far an argument may move in a step. Two stages, which Rodas3 has at the ends, then still see the function.
-_WIDEST = {"exp": 4.0, "sinh": 4.0, "cosh": 4.0, "sin": 2.0, "cos": 2.0, "tanh": 2.0, "tan": 1.0}
-_FLATTENING = ("atan", "asinh")  # these vary on the scale of their argument's own size, if that is above 1
-_PRODUCTS = ("mul", "strict_mul")  # watched only as the squares that make up a high power
+_WIDEST = {Op.EXP: 4.0, Op.SINH: 4.0, Op.COSH: 4.0, Op.SIN: 2.0, Op.COS: 2.0, Op.TANH: 2.0, Op.TAN: 1.0}
+_FLATTENING = (Op.ATAN, Op.ASINH)  # these vary on the scale of their argument's own size, if that is above 1
+# These are not watched for their own sake. A quotient may be for its pole, and a power or a square for its steepness.
+_UNWATCHED = frozenset(
+    {Op.ADD, Op.SUB, Op.NEG, *PRODUCTS, Op.DIV, Op.POW, Op.SQRT, Op.LOG, Op.LOG10}
+    | {Op.ASIN, Op.ACOS, Op.ACOSH, Op.ATANH, Op.TGAMMA}
+    | {Op.ABS, Op.MIN, Op.MAX, Op.FLOOR, Op.SELECT, *COMPARISONS, *LOGIC}
+)
 _LARGEST_RATIO = 8.0  # of a denominator's sizes
 _STEEP = 8  # the power from which a Hill function is a switch whose tails do not give it away
 
@@ -69,11 +75,11 @@ class Resolution:
     def _stride(self, function: Value, leaves: dict[Value, Interval]) -> Value:
         """How far the argument moves, as a multiple of how far it may."""
         op, operands = meaning_of(function)
-        if op in ("pow", *_PRODUCTS):
-            base, exponent = enclose(operands if op == "pow" else [operands[0], constant(2)], leaves)
+        if op in (Op.POW, *PRODUCTS):
+            base, exponent = enclose(operands if op is Op.POW else [operands[0], constant(2)], leaves)
             low, high = (elementary.log(abs(end)) for end in base)
             moved = times(exponent.magnitude, abs(high - low)) + times(exponent.width, maximum(abs(low), abs(high)))
-            return select(base.holds(0) & (base.width > 0), math.inf, moved / _WIDEST["exp"])
+            return select(base.holds(0) & (base.width > 0), math.inf, moved / _WIDEST[Op.EXP])
         [x] = enclose(operands[-1:], leaves)
         if op in _WIDEST:
             return x.width / _WIDEST[op]
@@ -113,40 +119,48 @@ def _sharp_functions(dynamics: Dynamics) -> tuple[list[Value], list[Value] | Non
     bent: set[Value] = set()  # computed from a function that is neither a power nor a quotient
     for value in (one for one in walk(rates, by_meaning=True) if one in varying and one.operands):
         op, operands = meaning_of(value)
-        if op in (*_WIDEST, *_FLATTENING) or (op == "pow" and operands[1] in varying):
+        if op in (*_WIDEST, *_FLATTENING) or (op is Op.POW and operands[1] in varying):
             functions.append(value)
             bent.add(value)
             power[value] = 1
             continue
+        if op not in _UNWATCHED:
+            raise NoRuleError("the search for sharp functions", op)
         powers = [power.get(operand, 0.0) for operand in operands]
-        is_square = op in _PRODUCTS and operands[0] is operands[1]
-        if op == "pow" and operands[1].is_constant():
+        is_square = op in PRODUCTS and operands[0] is operands[1]
+        if op is Op.POW and operands[1].is_constant():
             power[value] = powers[0] * abs(operands[1].detail)
         else:
             power[value] = max(powers) * (2 if is_square else 1)
         if not bent.isdisjoint(operands):
             bent.add(value)
             # A high power makes a narrow pulse of a broad crest, as in cos(t)**500.
-            may_be_high = power[value] >= _STEEP or (op == "pow" and not operands[1].is_constant())
-            if (is_square or op == "pow") and may_be_high:
+            may_be_high = power[value] >= _STEEP or (op is Op.POW and not operands[1].is_constant())
+            if (is_square or op is Op.POW) and may_be_high:
                 functions.append(value)
         if power[value] >= _STEEP or not sweeping.isdisjoint(operands):
             sweeping.add(value)
-        negates = op in ("sub", "neg", "log", "log10") or any(x.is_constant() and x.detail < 0 for x in operands)
+        negates = op in (Op.SUB, Op.NEG, Op.LOG, Op.LOG10) or any(x.is_constant() and x.detail < 0 for x in operands)
         if negates or not signed.isdisjoint(operands):
             signed.add(value)
-        below = operands[1] if op == "div" else operands[0] if op == "pow" and _is_negative(operands[1]) else None
+        below = operands[1] if op is Op.DIV else operands[0] if op is Op.POW and _is_negative(operands[1]) else None
         if below in sweeping or below in signed:
             functions.append(value)
     # A limit stands in for its quotient only at a point.
     written = {one.mended: one.as_written for one in dynamics.rates_scope.quotients if one.mended is not one.as_written}
     shown = set(walk([*rates, *written.values()], lambda one: one not in written, by_meaning=True))
     functions = [function for function in dict.fromkeys(functions) if function in shown]
-    arguments = [meaning_of(one)[1][meaning_of(one)[0] == "div"] for one in functions]
+    arguments = [_argument(function) for function in functions]
     if bent or not sweeping.isdisjoint(arguments):
         return functions, None
     inner = walk(arguments, by_meaning=True)
-    return functions, [one for one in inner if one in signed and meaning_of(one)[0] in ("leaf", "add", "sub", "log")]
+    return functions, [one for one in inner if one in signed and op_of(one) in (Op.PLACEHOLDER, Op.ADD, Op.SUB, Op.LOG)]
+
+
+def _argument(function: Value) -> Value:
+    """The denominator of a quotient, and the base of a power."""
+    operands = operands_of(function)
+    return operands[1] if op_of(function) is Op.DIV else operands[0]
 
 
 def _is_negative(exponent: Value) -> bool:

@@ -5,6 +5,7 @@ from functools import partial
 
 from odeleap.compiler.derivatives import gradients
 from odeleap.compiler.elementary import limits
+from odeleap.compiler.operations import Op
 from odeleap.compiler.tracing import Array, trace
 from odeleap.compiler.transform import substitute
 from odeleap.compiler.values import Value, constant, differ, number_of, select
@@ -81,7 +82,7 @@ class Sliding:
             for switch, across in surface.across.items()
         }
         self.exits = [
-            switches.add("floor", select(surface.sliding > 0, mix, 0.5))
+            switches.add(Op.FLOOR, select(surface.sliding > 0, mix, 0.5))
             for surface, mix in zip(surfaces, self._mixes, strict=True)
         ]
 

@@ -8,8 +8,9 @@ from operator import attrgetter
 
 from odeleap.compiler.derivatives import finite, gradients
 from odeleap.compiler.elementary import limits
+from odeleap.compiler.operations import PRODUCTS, TRIGONOMETRIC, Op
 from odeleap.compiler.tracing import Array
-from odeleap.compiler.transform import dependents, meaning_of, walk
+from odeleap.compiler.transform import dependents, meaning_of, op_of, walk
 from odeleap.compiler.values import Value, constant, equal, floor, maximum, number_of, select, truth
 from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.model.lowering import at_once
@@ -102,26 +103,26 @@ class Switches:
 
     def _repeating(self) -> Iterable[Value]:
         for switch in self.all:
-            if switch.is_floor or any(meaning_of(one)[0] in ("sin", "cos", "tan") for one in walk([switch.gap])):
+            if switch.is_floor or any(op_of(one) in TRIGONOMETRIC for one in walk([switch.gap])):
                 yield switch.held
 
     def _feels(self, value: Value, repeats: Collection[Value]) -> list[tuple[Value, Value]]:
         op, operands = meaning_of(value)
         always = truth(True)
-        if op == "select" and not self.varies(operands[0]):
+        if op is Op.SELECT and not self.varies(operands[0]):
             return list(zip(operands, (always, operands[0], ~operands[0]), strict=True))
-        if op in ("and", "or", "mul", "strict_mul"):
+        if op in (Op.AND, Op.OR, *PRODUCTS):
             # One operand must be watched, or both could turn unseen. Best is one that turns seldom.
             gate, other = sorted(operands, key=lambda one: (self.varies(one), one in repeats))
             if not self.varies(gate):
-                return [(gate, always), (other, gate if op == "and" else ~gate if op == "or" else ~equal(gate, 0))]
+                return [(gate, always), (other, gate if op is Op.AND else ~gate if op is Op.OR else ~equal(gate, 0))]
         return [(operand, always) for operand in operands]
 
-    def _decide(self, op: str, *operands: Value, is_kink: bool = False, in_trigger: bool = False) -> Value:
+    def _decide(self, op: Op, *operands: Value, is_kink: bool = False, in_trigger: bool = False) -> Value:
         if not any(map(self.varies, operands)):
             return at_once(op, *operands)
-        if op == "eq":
-            halves = [self.add("le", *pair, in_trigger=in_trigger) for pair in (operands, operands[::-1])]
+        if op is Op.EQ:
+            halves = [self.add(Op.LE, *pair, in_trigger=in_trigger) for pair in (operands, operands[::-1])]
             self.meetings.update(halves if in_trigger else ())
             return (halves[0].held > 0.5) & (halves[1].held > 0.5)
         switch = self.add(op, *operands, in_trigger=in_trigger)
@@ -129,16 +130,16 @@ class Switches:
             self.jumps.add(switch)
         return switch.held if switch.is_floor else switch.held > 0.5
 
-    def add(self, op: str, *operands: Value, in_trigger: bool = False) -> Switch:
+    def add(self, op: Op, *operands: Value, in_trigger: bool = False) -> Switch:
         key = (op, operands, in_trigger)
         if key not in self._found:
             self._found[key] = switch = self._new(op, operands, in_trigger)
             self._nesting[switch.held] = switch.nesting
         return self._found[key]
 
-    def _new(self, op: str, operands: tuple[Value, ...], in_trigger: bool) -> Switch:
+    def _new(self, op: Op, operands: tuple[Value, ...], in_trigger: bool) -> Switch:
         leaves = self._dynamics.leaves
-        gap = operands[0] if op == "floor" else operands[1] - operands[0]
+        gap = operands[0] if op is Op.FLOOR else operands[1] - operands[0]
         self.varies(gap)
         read = set(walk([gap]))
         [gradient] = gradients([gap], leaves)
@@ -148,10 +149,10 @@ class Switches:
         rounding = finite(rounding)
         exact = now = at_once(op, *operands)
         states = tuple(k for k, variable in enumerate(leaves[:-1]) if variable in read)
-        if (in_trigger or states) and op == "floor":
+        if (in_trigger or states) and op is Op.FLOOR:
             now = floor(gap + rounding)
         elif in_trigger or states:
-            now = exact & (gap > rounding) if op == "lt" else exact | (gap >= -rounding)
+            now = exact & (gap > rounding) if op is Op.LT else exact | (gap >= -rounding)
         exact, now = number_of(exact), number_of(now)
         held, nesting = self._dynamics.new_mode(), self._nesting[gap] + 1
-        return Switch(held, gap, exact, now, rounding, slopes, states, op == "floor", in_trigger, nesting)
+        return Switch(held, gap, exact, now, rounding, slopes, states, op is Op.FLOOR, in_trigger, nesting)

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass
 from functools import cache, partial
 
+from odeleap.compiler.operations import Op
 from odeleap.compiler.tracing import Array
-from odeleap.compiler.transform import meaning_of, walk
+from odeleap.compiler.transform import meaning_of, op_of, walk
 from odeleap.compiler.values import Value, constant, equal, floor, minimum, select, truth
 from odeleap.kernels.integration.crossings import Crossing, Crossings
 from odeleap.kernels.integration.error_control import ErrorControl, Verdict
@@ -70,10 +71,10 @@ class Watchers:
 
 
 def _roots_a_negative(dynamics: Dynamics, switches: Switches) -> Value:
-    roots = [one for one in walk(dynamics.rates, by_meaning=True) if meaning_of(one)[0] in ("sqrt", "pow")]
+    roots = [one for one in walk(dynamics.rates, by_meaning=True) if op_of(one) in (Op.SQRT, Op.POW)]
     roots, found = [root for root in roots if switches.varies(root)], truth(False)
     for root, in_use in switches.in_use(roots, dynamics.rates).items() if roots else ():
         op, operands = meaning_of(root)
-        exponent = operands[1] if op == "pow" else constant(0.5)
+        exponent = operands[1] if op is Op.POW else constant(0.5)
         found |= in_use & (operands[0] < 0) & ~equal(floor(exponent), exponent)
     return found

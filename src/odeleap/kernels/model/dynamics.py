@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 
 from odeleap.compiler.derivatives import Gradient, finite, gradients
+from odeleap.compiler.operations import Op
 from odeleap.compiler.tracing import Array, Variable
-from odeleap.compiler.transform import dependents, meaning_of, substitute, walk
+from odeleap.compiler.transform import dependents, op_of, substitute, walk
 from odeleap.compiler.values import Value, constant, placeholder
 from odeleap.kernels.model.lowering import Decide, Scope, at_once
 from odeleap.kernels.model.terms import signs_of
@@ -68,8 +69,8 @@ class Dynamics:
     def jacobian(self) -> list[Gradient]:
         """With zero where a slope is infinite or undefined, as that of K / x at zero. The method still converges."""
         signs = signs_of(self.rates, self.leaves)
-        poles = [one for one in signs if meaning_of(one)[0] == "div" and not signs[one.operands[1]].is_positive]
-        edges = [one for one in signs if meaning_of(one)[0] in ("asin", "acos", "acosh", "atanh")]
+        poles = [one for one in signs if op_of(one) is Op.DIV and not signs[one.operands[1]].is_positive]
+        edges = [one for one in signs if op_of(one) in (Op.ASIN, Op.ACOS, Op.ACOSH, Op.ATANH)]
         varying = dependents(self.rates, self.leaves)
         risky = dependents(self.rates, [one for one in (*poles, *edges) if one.operands[-1] in varying])
         rows = zip(self.rates, gradients(self.rates, self.variables), strict=True)

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Protocol
 
 from odeleap.compiler import elementary
+from odeleap.compiler.operations import Op
 from odeleap.compiler.transform import substitute
 from odeleap.compiler.values import Operand, Value, binary, constant, equal, floor, libm, number_of, placeholder, select
 from odeleap.errors import UnsupportedModelError
@@ -15,19 +16,19 @@ from odeleap.kernels.model.terms import split_constant
 from odeleap.model.equations import Equations
 from odeleap.model.formulas import TIME, Formula, multiply, operator_of, symbol
 
-_DISCRETE = {"less": "lt", "less_equal": "le", "equal": "eq", "floor": "floor"}
-_LIBM_NAMES = {"power": "pow", "gamma": "tgamma"}
-_Task = tuple[Formula, bool]  # a formula, and whether to lower it strictly
+_DISCRETE = {"less": Op.LT, "less_equal": Op.LE, "equal": Op.EQ, "floor": Op.FLOOR}
+_LIBM_NAMES = {"power": Op.POW, "gamma": Op.TGAMMA}  # the other functions have the same name in both
+type _Task = tuple[Formula, bool]  # a formula, and whether to lower it strictly
 
 
 class Decide(Protocol):
-    """Makes the value of "lt", "le", "eq" or "floor". A kink is a choice between values that meet where it turns."""
+    """Makes the value of a comparison or a floor. A kink is a choice between values that meet where it turns."""
 
-    def __call__(self, op: str, *operands: Value, is_kink: bool = False) -> Value: ...
+    def __call__(self, op: Op, *operands: Value, is_kink: bool = False) -> Value: ...
 
 
-def at_once(op: str, *operands: Value, is_kink: bool = False) -> Value:
-    return floor(*operands) if op == "floor" else binary(op, *operands)
+def at_once(op: Op, *operands: Value, is_kink: bool = False) -> Value:
+    return floor(*operands) if op is Op.FLOOR else binary(op, *operands)
 
 
 class Scope:
@@ -104,7 +105,7 @@ class Scope:
             case "not":
                 return ~self._truth(operands[0])
             case "and" | "or":
-                return binary(operator, *map(self._truth, operands))
+                return binary(Op(operator), *map(self._truth, operands))
             case "select":
                 return select(self._truth(operands[0]), *map(number_of, operands[1:]))
         numbers = [number_of(operand) for operand in operands]
@@ -112,7 +113,7 @@ class Scope:
         value = _strict(operator, numbers, self._decide) if fast is None else fast
         return self._with_limit(formula, value, strict) if operator in ("multiply", "divide") else value
 
-    def _decide(self, op: str, *operands: Value, is_kink: bool = False) -> Value:
+    def _decide(self, op: Op, *operands: Value, is_kink: bool = False) -> Value:
         self.decides = True
         if self.quotients and any(one.is_constant() and math.isinf(one.detail) for one in operands):
             # A model that asks whether a value is finite has its own answer to 0/0.
@@ -121,7 +122,7 @@ class Scope:
         return self._decider(op, *operands, is_kink=is_kink)
 
     def _truth(self, value: Value) -> Value:
-        return value if value.type.kind == "bool" else ~self._decide("eq", value, constant(0))
+        return value if value.type.kind == "bool" else ~self._decide(Op.EQ, value, constant(0))
 
     @cached_property
     def _free(self) -> _FreeScope:
@@ -197,23 +198,23 @@ def _is_safe(denominator: Formula, value: Value) -> bool:
 def _strict(operator: str, x: list[Value], decide: Decide) -> Value:
     match operator:
         case "add":
-            return reduce(lambda total, term: total - -term if term.op == "neg" else total + term, x)
+            return reduce(lambda total, term: total - -term if term.op is Op.NEG else total + term, x)
         case "multiply":
-            return reduce(lambda product, factor: binary("strict_mul", product, factor), x)
+            return reduce(lambda product, factor: binary(Op.STRICT_MUL, product, factor), x)
         case "divide":
             return x[0] / x[1]
         case _ if operator in _DISCRETE:
             return decide(_DISCRETE[operator], *x)
         # Kinks are written as comparisons, so that one search finds every kind of switch.
         case "abs":
-            return select(decide("lt", x[0], constant(0), is_kink=True), -x[0], x[0])
+            return select(decide(Op.LT, x[0], constant(0), is_kink=True), -x[0], x[0])
         case "min":
-            return select(decide("lt", x[0], x[1], is_kink=True), *x)
+            return select(decide(Op.LT, x[0], x[1], is_kink=True), *x)
         case "max":
-            return select(decide("lt", x[1], x[0], is_kink=True), *x)
+            return select(decide(Op.LT, x[1], x[0], is_kink=True), *x)
         case "power" if x[1].is_constant(2):
-            return binary("strict_mul", x[0], x[0])
-    return libm(_LIBM_NAMES.get(operator, operator), *x)
+            return binary(Op.STRICT_MUL, x[0], x[0])
+    return libm(Op(_LIBM_NAMES.get(operator, operator)), *x)
 
 
 def _product(factors: list[Value]) -> Value:

@@ -7,7 +7,8 @@ from operator import attrgetter
 
 from odeleap.compiler.derivatives import gradients, rounding_bounds
 from odeleap.compiler.elementary import limits
-from odeleap.compiler.transform import meaning_of, substitute, walk
+from odeleap.compiler.operations import LIBM, PRODUCTS, Op
+from odeleap.compiler.transform import op_of, substitute, walk
 from odeleap.compiler.values import Value, constant, equal, select
 from odeleap.kernels.model.terms import expanded, signs_of
 from odeleap.model.derived import is_number
@@ -52,12 +53,12 @@ def factors_of(product: Formula) -> tuple[list[Formula], list[Formula], list[For
 
 
 def leaves_of(*values: Value) -> set[Value]:
-    return {one for one in walk(values, by_meaning=True) if one.op == "leaf"}
+    return {one for one in walk(values, by_meaning=True) if one.op is Op.PLACEHOLDER}
 
 
 def _read_by_functions(*values: Value) -> set[Value]:
-    calls = (one for one in walk(values, by_meaning=True) if one.meaning or one.op == "call")
-    return leaves_of(*(call for call in calls if meaning_of(call)[0] != "pow"))
+    functions = LIBM - {Op.POW}
+    return leaves_of(*(one for one in walk(values, by_meaning=True) if op_of(one) in functions))
 
 
 def may_vanish_together(numerators: Sequence[Value], denominator: Value, parameters: Collection[Value]) -> bool:
@@ -95,7 +96,7 @@ def limit_of(numerator: Value, denominator: Value, actual: Mapping[Value, Callab
     is_flat_root = equal(numerator, 0) & equal(denominator, 0) & equal(above, 0)
     if is_corner := len(variables) > 1 and not signs_of([denominator], [])[denominator].minus:
         is_near, value = is_flat_root, constant(0)  # x y / (x + y) has a limit, and x / (x + y) has none
-    elif meaning_of(denominator)[0] in ("mul", "strict_mul"):
+    elif op_of(denominator) in PRODUCTS:
         is_double, (bend_above, bend_below) = is_flat_root & equal(below, 0), slopes(above, below)
         is_near, value = (
             is_near | is_double,

@@ -1,13 +1,13 @@
 """Rates as sums of terms, and what can be told of a term's sign without knowing any number."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from odeleap.compiler.operations import COMPARISONS, INPUTS, LOGIC, PRODUCTS, Op, Rules
 from odeleap.compiler.transform import meaning_of, walk
 from odeleap.compiler.values import Value
 
 _CANCELLED = 1e-11
-_THROUGH_THE_ORIGIN = frozenset("sqrt tanh sinh atan asin asinh atanh".split())  # and of their argument's sign
 
 type Sum[Key] = dict[Key, float]
 
@@ -16,10 +16,10 @@ def split_constant(value: Value) -> tuple[float, Value | None]:
     """Write a value as a constant times the rest, if there is a rest."""
     if value.is_constant():
         return value.detail, None
-    if value.op == "neg" and not value.meaning:
+    if value.op is Op.NEG and not value.meaning:
         factor, rest = split_constant(value.operands[0])
         return -factor, rest
-    if value.op == "mul" and value.operands[1].is_constant():
+    if value.op is Op.MUL and value.operands[1].is_constant():
         return value.operands[1].detail, value.operands[0]
     return 1.0, value
 
@@ -29,9 +29,9 @@ def expanded(rates: Sequence[Value]) -> list[Sum[Value | None]]:
     sums: dict[Value, Sum[Value | None]] = {}
     for value in walk(rates, into=lambda one: not one.meaning):
         factor, rest = split_constant(value)
-        if value.op in ("add", "sub") and not value.meaning:
+        if value.op in (Op.ADD, Op.SUB) and not value.meaning:
             left, right = value.operands
-            sums[value] = combined(sums[left], 1 if value.op == "add" else -1, sums[right])
+            sums[value] = combined(sums[left], 1 if value.op is Op.ADD else -1, sums[right])
         else:
             sums[value] = combined({}, factor, {rest: 1.0} if rest is None or rest is value else sums[rest])
     return [sums[rate] for rate in rates]
@@ -73,32 +73,10 @@ def signs_of(
     for value in walk(roots, by_meaning=True):
         if value not in found:
             op, operands = meaning_of(value)
-            found[value] = _signs(value, op, [found[one] for one in operands])
+            signs = _RULES[op](value, *[found[one] for one in operands])
+            is_square = op in PRODUCTS and operands[0] is operands[1]
+            found[value] = signs._replace(minus=None) if is_square else signs
     return found
-
-
-def _signs(value: Value, op: str, x: list[Signs]) -> Signs:
-    match op:
-        case "const":
-            return _POSITIVE if value.detail > 0 else _negated(_POSITIVE) if value.detail < 0 else Signs()
-        case "add":
-            return _sum(*x)
-        case "sub":
-            return _sum(x[0], _negated(x[1]))
-        case "neg":
-            return _negated(x[0])
-        case "mul" | "strict_mul":
-            product = _product(*x)
-            return product._replace(minus=None) if value.operands[0] is value.operands[1] else product
-        case "div":
-            return _product(x[0], _UNKNOWN if x[1].minus else _POSITIVE)
-        case "select" | "min" | "max":
-            return _sum(*x[-2:])._replace(is_positive=x[-2].is_positive and x[-1].is_positive)
-        case "pow":
-            return x[0] if not x[1].minus else _POSITIVE
-        case "leaf" | "load" | "gather" | "convert" | "splat" | "exp" | "cosh":
-            return _POSITIVE
-    return x[0] if op in _THROUGH_THE_ORIGIN else _UNKNOWN
 
 
 def _negated(x: Signs) -> Signs:
@@ -122,3 +100,38 @@ def _joined(a: Factors | None, b: Factors | None) -> Factors | None:
 
 def _multiplied(a: Factors | None, b: Factors | None) -> Factors | None:
     return Factors(a.some | b.some, a.every | b.every) if a and b else None
+
+
+def _either(a: Signs, b: Signs) -> Signs:
+    return _sum(a, b)._replace(is_positive=a.is_positive and b.is_positive)
+
+
+def _of_constant(value: Value) -> Signs:
+    return _POSITIVE if value.detail > 0 else _negated(_POSITIVE) if value.detail < 0 else Signs()
+
+
+_ALWAYS_POSITIVE = (*INPUTS, Op.CONVERT, Op.SPLAT, Op.EXP, Op.COSH)  # a parameter arrives converted, or in every lane
+_THROUGH_THE_ORIGIN = (Op.SQRT, Op.TANH, Op.SINH, Op.ATAN, Op.ASIN, Op.ASINH, Op.ATANH)  # and of their argument's sign
+_UNTOLD = (
+    *(Op.ABS, Op.FLOOR, Op.LOG, Op.LOG10, Op.SIN, Op.COS, Op.TAN, Op.ACOS, Op.ACOSH, Op.TGAMMA, *COMPARISONS, *LOGIC),
+    *(Op.SHL, Op.SHR, Op.BITCAST, Op.ANY_LANE, Op.LANE_OF, Op.LANE_COUNT, Op.LANE_NUMBERS),  # as in a parameter's index
+)
+
+# Each takes the value, and then the signs of its operands.
+_RULES = Rules[Callable[..., Signs]](
+    "the analysis of signs",
+    {
+        Op.CONSTANT: _of_constant,
+        Op.ADD: lambda _, a, b: _sum(a, b),
+        Op.SUB: lambda _, a, b: _sum(a, _negated(b)),
+        Op.NEG: lambda _, x: _negated(x),
+        **dict.fromkeys(PRODUCTS, lambda _, a, b: _product(a, b)),
+        Op.DIV: lambda _, a, b: _product(a, _UNKNOWN if b.minus else _POSITIVE),
+        **dict.fromkeys((Op.MIN, Op.MAX), lambda _, a, b: _either(a, b)),
+        Op.SELECT: lambda _, condition, a, b: _either(a, b),
+        Op.POW: lambda _, base, exponent: _POSITIVE if exponent.minus else base,
+        **dict.fromkeys(_ALWAYS_POSITIVE, lambda *_: _POSITIVE),
+        **dict.fromkeys(_THROUGH_THE_ORIGIN, lambda _, x: x),
+        **dict.fromkeys(_UNTOLD, lambda *_: _UNKNOWN),
+    },
+)

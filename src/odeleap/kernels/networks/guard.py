@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from odeleap.compiler.operations import COMPARISONS, Op
 from odeleap.compiler.tracing import Array, Variable
 from odeleap.compiler.transform import substitute, walk
-from odeleap.compiler.values import COMPARISONS, Value, differ, equal, minimum, placeholder, select, to_real, truth
+from odeleap.compiler.values import Value, differ, equal, minimum, placeholder, select, to_real, truth
 from odeleap.kernels.model.lowering import Scope
 from odeleap.kernels.networks.encoding import Bounds
 from odeleap.kernels.networks.lstm import Dense
@@ -85,9 +86,9 @@ def no_event_between(
     triggers = [scope.truth(event.trigger) for event in equations.events]
     memory = [states[name] > 0.5 for name in equations.columns[len(equations.states) :]]
     parts = [
-        value if value.op != "eq" else value.operands[0] < value.operands[1]
+        value if value.op is not Op.EQ else value.operands[0] < value.operands[1]
         for value in walk(triggers)
-        if value.op in (*COMPARISONS, "floor")
+        if value.op in (*COMPARISONS, Op.FLOOR)
     ]
     start, finish = (
         substitute(
