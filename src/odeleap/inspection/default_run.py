@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from odeleap.kernels.model.jacobian import JacobianKernel, sparsity
 from odeleap.stepping.arguments import Floats
 from odeleap.stepping.model import Model
 from odeleap.stepping.solver import Solver
@@ -107,22 +108,10 @@ def _period(times: Floats, shares: Floats) -> float | None:
 
 
 def _fastest_rate(model: Model, times: Floats, run: Floats) -> float | None:
-    size = len(model.equations.states)
-    peak = np.abs(run[:, :size]).max(axis=0, initial=0)
-    nudges = 1e-7 * np.where(peak > 0, peak, peak.max(initial=0) or 1)
-    volumes = [state.name for state in model.equations.states if state.volume is not None]
-    rates = []
+    rows, columns = np.array(sparsity(model.equations, ()), int).reshape(-1, 2).T
+    jacobian, rates = np.zeros((len(model.equations.states),) * 2), []
     for k in np.unique(np.geomspace(1, len(times), _JACOBIANS).astype(int)) - 1:
-        nudged = np.tile(run[k], (size + 1, 1))
-        nudged[1:, :size] += np.diag(nudges)
-        slopes = model.rates(nudged, t=times[k])
-        # In a changing compartment the rate is that of the amount, so the nudge must be one of the amount too.
-        integrated = nudged[:, :size].copy()
-        if volumes:
-            amounts = model.observe(nudged, [f"amount({name})" for name in volumes], t=times[k])
-            integrated[:, [model.states.index(name) for name in volumes]] = amounts
-        with np.errstate(all="ignore"):
-            jacobian = (slopes[1:] - slopes[0]) / np.diag(integrated[1:] - integrated[0])[:, None]
+        jacobian[rows, columns] = model.tabulate(JacobianKernel, len(rows), run[k : k + 1], None, times[k])[0]
         if np.isfinite(jacobian).all():
             rates.append(float(np.abs(np.linalg.eigvals(jacobian)).max(initial=0)))
     return max(rates, default=None)

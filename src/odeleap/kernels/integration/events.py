@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 from odeleap.compiler.tracing import Array, Variable, leave_if, repeat
-from odeleap.compiler.values import INDEX, Value, any_lane, constant, differ, equal, number_of, select, truth
+from odeleap.compiler.values import INDEX, Value, any_lane, constant, differ, equal, number_of, select, truth, truth_of
 from odeleap.kernels.integration.switches import Switches
 from odeleap.kernels.model.dynamics import Dynamics
 
@@ -16,7 +16,7 @@ class Events:
     def __init__(self, dynamics: Dynamics, switches: Switches, memory: Sequence[Value]) -> None:
         """`memory` says for each event whether its trigger was true when the cell was last seen."""
         self._dynamics, self._events, self._switches = dynamics, dynamics.equations.events, switches
-        self.triggers, self.was_true = switches.triggers, [Variable(column > 0.5) for column in memory]
+        self.triggers, self.was_true = switches.triggers, [Variable(truth_of(column)) for column in memory]
         # These see each switch as the triggers do, so an assignment knows that the time has come.
         number = switches.event_scope.number
         self._values = [[number(formula) for _, formula in event.assignments] for event in self._events]

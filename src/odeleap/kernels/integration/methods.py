@@ -64,8 +64,7 @@ def attempt_step(
 
 def _linear_solver(dynamics: Dynamics, t: Value, y: Array, shift: Value) -> Callable[[Vector], Vector]:
     lu = SparseLu(dynamics.jacobian, dynamics.space)
-    entries = {(i, j): entry for i, row in enumerate(dynamics.jacobian) for j, entry in row.items()}
-    lu.factor(shift, dict(zip(entries, dynamics.at(list(entries.values()), t, y), strict=True)))
+    lu.factor(shift, dynamics.jacobian_at(t, y))
     return partial(dynamics.space.function(lambda _, source, result: lu.solve(source, result)), shift)
 
 

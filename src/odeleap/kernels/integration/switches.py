@@ -11,9 +11,9 @@ from odeleap.compiler.elementary import limits
 from odeleap.compiler.operations import PRODUCTS, TRIGONOMETRIC, Op
 from odeleap.compiler.tracing import Array
 from odeleap.compiler.transform import dependents, meaning_of, op_of, walk
-from odeleap.compiler.values import Value, constant, equal, floor, maximum, number_of, select, truth
+from odeleap.compiler.values import Value, constant, equal, floor, maximum, number_of, select, truth, truth_of
 from odeleap.kernels.model.dynamics import Dynamics
-from odeleap.kernels.model.lowering import at_once
+from odeleap.kernels.model.switching import at_once, split
 from odeleap.kernels.model.terms import expanded
 
 SAME = 1e-12  # relative: a host's 0.1 + 0.2 is the model's 0.3, also after many such sums
@@ -39,7 +39,7 @@ class Switch:
         """How far the gap has left the range in which the held value is right."""
         if self.is_floor:
             return maximum(self.held - self.gap, self.gap - self.held - 1)
-        return select(self.held > 0.5, -self.gap, self.gap)
+        return select(truth_of(self.held), -self.gap, self.gap)
 
 
 class Switches:
@@ -53,7 +53,7 @@ class Switches:
         self.jumps: set[Switch] = set()  # those at which the rates may jump
         self.meetings: set[Switch] = set()  # the two halves of each equality in a trigger
         self.event_scope = dynamics.new_scope(partial(self._decide, in_trigger=True))
-        self.triggers = [self.event_scope.truth(event.trigger) for event in dynamics.equations.events]
+        self.triggers = self.event_scope.triggers()
         if holds_rates and dynamics.rates_scope.decides:
             dynamics.lower_rates(self._decide)
 
@@ -121,14 +121,13 @@ class Switches:
     def _decide(self, op: Op, *operands: Value, is_kink: bool = False, in_trigger: bool = False) -> Value:
         if not any(map(self.varies, operands)):
             return at_once(op, *operands)
-        if op is Op.EQ:
-            halves = [self.add(Op.LE, *pair, in_trigger=in_trigger) for pair in (operands, operands[::-1])]
-            self.meetings.update(halves if in_trigger else ())
-            return (halves[0].held > 0.5) & (halves[1].held > 0.5)
-        switch = self.add(op, *operands, in_trigger=in_trigger)
+        switch, *other_half = (self.add(part.op, *part.operands, in_trigger=in_trigger) for part in split(op, operands))
+        if other_half:
+            self.meetings.update((switch, *other_half) if in_trigger else ())
+            return truth_of(switch.held) & truth_of(other_half[0].held)
         if not (is_kink or in_trigger):
             self.jumps.add(switch)
-        return switch.held if switch.is_floor else switch.held > 0.5
+        return switch.held if switch.is_floor else truth_of(switch.held)
 
     def add(self, op: Op, *operands: Value, in_trigger: bool = False) -> Switch:
         key = (op, operands, in_trigger)

@@ -9,7 +9,8 @@ from odeleap.compiler.operations import Op
 from odeleap.compiler.tracing import Array, Variable
 from odeleap.compiler.transform import dependents, op_of, substitute, walk
 from odeleap.compiler.values import Value, constant, placeholder
-from odeleap.kernels.model.lowering import Decide, Scope, at_once
+from odeleap.kernels.model.lowering import Scope
+from odeleap.kernels.model.switching import Decide, at_once
 from odeleap.kernels.model.terms import signs_of
 from odeleap.kernels.vectors import Space, Vector
 from odeleap.model.equations import Equations
@@ -75,6 +76,11 @@ class Dynamics:
         risky = dependents(self.rates, [one for one in (*poles, *edges) if one.operands[-1] in varying])
         rows = zip(self.rates, gradients(self.rates, self.variables), strict=True)
         return [{j: finite(entry) for j, entry in row.items()} if rate in risky else row for rate, row in rows]
+
+    def jacobian_at(self, t: Value, y: Array) -> dict[tuple[int, int], Value]:
+        """By row and column, in the order of `jacobian`."""
+        entries = {(i, j): entry for i, row in enumerate(self.jacobian) for j, entry in row.items()}
+        return dict(zip(entries, self.at(list(entries.values()), t, y), strict=True))
 
     @cached_property
     def time_derivative(self) -> list[Value]:

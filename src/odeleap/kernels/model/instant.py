@@ -44,7 +44,7 @@ def endless_events(equations: Equations, values: Mapping[str, float]) -> list[st
     with new_graph():
 
         def true_in(scope: Scope) -> list[int]:
-            return [k for k, event in enumerate(events) if scope.truth(event.trigger).detail]
+            return [k for k, trigger in enumerate(scope.triggers()) if trigger.detail]
 
         at_first = true_in(_scope(equations, values))
         for first in dict.fromkeys([*at_first, *range(len(events))]):

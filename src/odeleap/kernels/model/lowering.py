@@ -4,14 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial, reduce
 from operator import attrgetter
-from typing import Protocol
 
 from odeleap.compiler import elementary
 from odeleap.compiler.operations import Op
 from odeleap.compiler.transform import substitute
-from odeleap.compiler.values import Operand, Value, binary, constant, equal, floor, libm, number_of, placeholder, select
+from odeleap.compiler.values import Operand, Value, binary, constant, equal, libm, number_of, placeholder, select
 from odeleap.errors import UnsupportedModelError
 from odeleap.kernels.model.removable import Quotient, factors_of, leaves_of, limit_of, may_vanish_together
+from odeleap.kernels.model.switching import Decide, at_once
 from odeleap.kernels.model.terms import split_constant
 from odeleap.model.equations import Equations
 from odeleap.model.formulas import TIME, Formula, multiply, operator_of, symbol
@@ -19,16 +19,6 @@ from odeleap.model.formulas import TIME, Formula, multiply, operator_of, symbol
 _DISCRETE = {"less": Op.LT, "less_equal": Op.LE, "equal": Op.EQ, "floor": Op.FLOOR}
 _LIBM_NAMES = {"power": Op.POW, "gamma": Op.TGAMMA}  # the other functions have the same name in both
 type _Task = tuple[Formula, bool]  # a formula, and whether to lower it strictly
-
-
-class Decide(Protocol):
-    """Makes the value of a comparison or a floor. A kink is a choice between values that meet where it turns."""
-
-    def __call__(self, op: Op, *operands: Value, is_kink: bool = False) -> Value: ...
-
-
-def at_once(op: Op, *operands: Value, is_kink: bool = False) -> Value:
-    return floor(*operands) if op is Op.FLOOR else binary(op, *operands)
 
 
 class Scope:
@@ -67,6 +57,9 @@ class Scope:
 
     def truth(self, formula: Formula) -> Value:
         return self._truth(self._lower((formula, True)))
+
+    def triggers(self) -> list[Value]:
+        return [self.truth(event.trigger) for event in self._equations.events]
 
     def _lower(self, root: _Task) -> Value:
         stack, entered = [root], set()

@@ -26,9 +26,9 @@ def reads_time(equations: Equations) -> bool:
         dynamics = traced_dynamics(equations, (parameter.name for parameter in equations.parameters))
         formulas = [state.volume for state in equations.states]
         for event in equations.events:
-            formulas += [event.trigger, event.priority, *(formula for _, formula in event.assignments)]
+            formulas += [event.priority, *(formula for _, formula in event.assignments)]
         values = [dynamics.scope.number(formula) for formula in formulas if formula is not None]
-        return dynamics.time in set(walk([*dynamics.rates, *values]))
+        return dynamics.time in set(walk([*dynamics.rates, *dynamics.scope.triggers(), *values]))
 
 
 def fits_float32(equations: Equations) -> bool:

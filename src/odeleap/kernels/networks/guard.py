@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from odeleap.compiler.operations import COMPARISONS, Op
 from odeleap.compiler.tracing import Array, Variable
-from odeleap.compiler.transform import substitute, walk
-from odeleap.compiler.values import Value, differ, equal, minimum, placeholder, select, to_real, truth
+from odeleap.compiler.transform import substitute
+from odeleap.compiler.values import Value, differ, equal, minimum, placeholder, select, to_real, truth, truth_of
 from odeleap.kernels.model.lowering import Scope
+from odeleap.kernels.model.switching import sides_of
 from odeleap.kernels.networks.encoding import Bounds
 from odeleap.kernels.networks.lstm import Dense
 from odeleap.kernels.networks.network import Shape
@@ -82,22 +82,18 @@ def no_event_between(
 ) -> Value:
     """Whether each trigger is as the cell remembers it, and no part of one differs between two (time, state)s."""
     time, states = placeholder(), {name: placeholder() for name in equations.columns}
-    scope = Scope(equations, {**parameters, **states}, time)
-    triggers = [scope.truth(event.trigger) for event in equations.events]
-    memory = [states[name] > 0.5 for name in equations.columns[len(equations.states) :]]
-    parts = [
-        value if value.op is not Op.EQ else value.operands[0] < value.operands[1]
-        for value in walk(triggers)
-        if value.op in (*COMPARISONS, Op.FLOOR)
-    ]
-    start, finish = (
-        substitute(
-            [*triggers, *parts, *memory],
-            {time: partial(to_real, t), **{states[name]: partial(to_real, values[name]) for name in states}},
-        )
-        for t, values in ends
-    )
+    triggers = Scope(equations, {**parameters, **states}, time).triggers()
+    remembered = [truth_of(states[name]) for name in equations.columns[len(equations.states) :]]
+    watched = [*triggers, *sides_of(triggers), *remembered]
+
+    def at(t: Value, values: Mapping[str, Value]) -> dict[Value, Value]:
+        bindings = {time: partial(to_real, t), **{states[name]: partial(to_real, values[name]) for name in states}}
+        return dict(zip(watched, substitute(watched, bindings), strict=True))
+
+    start, finish = (at(t, values) for t, values in ends)
     calm = truth(True)
-    for first, second in (*zip(start, finish, strict=True), *zip(start, start[-len(memory) :], strict=False)):
-        calm &= ~differ(first, second)
+    for one in watched:
+        calm &= ~differ(start[one], finish[one])
+    for trigger, was_true in zip(triggers, remembered, strict=True):
+        calm &= ~differ(start[trigger], start[was_true])
     return calm
