@@ -11,18 +11,20 @@ from odeleap.stepping.arguments import Floats
 from odeleap.stepping.model import Model
 from odeleap.stepping.solver import Solver
 
-Behaviour = Literal["rests", "settles", "oscillates", "keeps changing"]
+type Behaviour = Literal["rests", "settles", "oscillates", "keeps changing"]
 
+# These are rules of thumb. They shape only the advice, and no result.
 _SPANS = [10.0**power for power in range(-6, 8)]  # a model's unit of time can be anything
-_SAMPLES = 400
+_SAMPLES = 400  # of a span, so that one which is ten times too long still shows the run in 40
 _UNKNOWN_HORIZON = 100.0
 _MOST_STEPS = 500  # between two samples, which bounds the time that a hard model takes
 _STILL = 1e-4  # a state that moves by less than this share of its size does not move
-_SETTLED = 0.05  # of a state's whole swing
+_SETTLED = 0.05  # of a state's whole swing: three lifetimes of a decay
 _TURNS = 4  # two periods
-_STEPS_IN_HORIZON = 40
-_CHANGES_IN_HORIZON = 10
-_JACOBIANS = 8
+_STEPS_IN_HORIZON = 40  # before the step is rounded
+_PERIODS_IN_HORIZON = 3
+_CHANGES_IN_HORIZON = 10  # of a run that never settles, in times to move by half
+_JACOBIANS = 8  # along the run, and most of them early, where transients are
 _STIFF = 1000  # explicit steps in one horizon
 
 
@@ -49,7 +51,7 @@ def inspect_run(model: Model) -> Inspection:
     solver = Solver(model, max_steps=_MOST_STEPS)
     behaviour, horizon, period = _time_scale(solver)
     dt = _round_number(horizon / _STEPS_IN_HORIZON)
-    horizon = float(f"{dt * math.ceil(horizon / dt / 10) * 10:.6g}")
+    horizon = float(f"{dt * math.ceil(horizon / dt / 10) * 10:.6g}")  # whole tens of steps
     times, run = _run(solver, horizon, must_start=False)
     return Inspection(behaviour, period, dt, horizon, _fastest_rate(model, times, run))
 
@@ -76,15 +78,16 @@ def _time_scale(solver: Solver) -> tuple[Behaviour, float, float | None]:
         swing = np.ptp(run, axis=0)
         moving = swing > _STILL * np.abs(run).max(axis=0)
         shares = run[:, moving] / swing[moving]
-        if period := _period(times, shares):
-            return "oscillates", 3 * period, period
+        spacing = span / _SAMPLES
+        if period := _period(spacing, shares):
+            return "oscillates", _PERIODS_IN_HORIZON * period, period
         if len(times) <= _SAMPLES:  # the solver gave up, so stay well before that
             limit = max(times[-1], span / 10) / 2
             break
         if moving.any():
             is_far = np.abs(shares - shares[-1]).max(axis=1) > _SETTLED
             arrival = times[np.flatnonzero(is_far)[-1] + 1]
-            if settled is not None and arrival < 2 * (settled + times[1]):
+            if settled is not None and arrival < 2 * (settled + spacing):
                 break
             settled = arrival if arrival < span / 2 else None
     if settled is not None:
@@ -94,16 +97,16 @@ def _time_scale(solver: Solver) -> tuple[Behaviour, float, float | None]:
     return "keeps changing" if moving.any() or limit < math.inf else "rests", min(horizon, limit), None
 
 
-def _period(times: Floats, shares: Floats) -> float | None:
+def _period(spacing: float, shares: Floats) -> float | None:
     """The longest period among the states that keep swinging up and down."""
     periods = []
     for values in shares.T:
-        late = values[len(values) // 3 :]
+        late = values[len(values) // 3 :]  # past the transient
         if np.ptp(late) > 2 * _SETTLED:
             above = late > (late.max() + late.min()) / 2
             turns = np.flatnonzero(above[1:] != above[:-1])
             if len(turns) >= _TURNS:
-                periods.append(float(np.mean(turns[2:] - turns[:-2]) * times[1]))
+                periods.append(float(np.mean(turns[2:] - turns[:-2]) * spacing))
     return max(periods, default=None)
 
 

@@ -7,7 +7,7 @@ from odeleap.model.dependencies import needed_by
 from odeleap.model.formulas import names_in
 from odeleap.stepping.model import Model
 
-_MOST_VARIED = 3
+_MOST_VARIED = 3  # enough to show the option, and few enough for a quick first training
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from odeleap.compiler.tracing import Array, loop, registers, scratch, table
 from odeleap.compiler.values import Value, constant
 from odeleap.kernels.vectors import Index, Space
 
-_LARGEST_UNROLLED_ELIMINATION = 6000  # multiply-adds; past it, loops read the pattern from tables
+# Multiply-adds; past it, loops read the pattern from tables. Tuned: unrolled code runs faster, and compiles longer.
+_LARGEST_UNROLLED_ELIMINATION = 6000
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,17 @@ from odeleap.kernels.integration.switches import SAME, Switch
 from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.vectors import ZERO, Vector, either, view
 
+# These are tuned. With smaller shares a cell follows a switch more closely, and takes more steps to do so.
 _END_OF_STEP = 1e-3  # this near its end, the extension is as accurate as the step
-_START_OF_STEP = 1e-8  # of the step that accuracy allows
-_SLACK = 0.1  # of the states' tolerance
-_LEAST_SPEED = 0.01  # at a crossing, as a share of the mean speed on the way to it
+_START_OF_STEP = 1e-8  # of the step that accuracy allows: a turn this early needs no second try
+_SLACK = 0.1  # of the states' tolerance: an excursion that is no deeper may be the step's own error
 _SLIVER = 1e-7  # of the longest step so far: the tangent is exact over it
-_BRIEF = 1e-3  # of the longest step so far
-_TURNS_BEFORE_LENIENCE, _TURNS_OF_CHATTER = 6, 16  # with no more than brief steps between them
+_BRIEF = 1e-3  # of the longest step so far: a shorter step is no progress
+_LEAST_SPEED = 0.01  # at a crossing, as a share of the mean speed on the way to it. Slower is only an approach.
+# With no more than brief steps between them. Fewer would take a quick series of real turns for noise or for chatter.
+_TURNS_BEFORE_LENIENCE, _TURNS_OF_CHATTER = 6, 16
+# Margins over the few roundings of a polynomial: how far to go past a turn, and what a fall to zero may leave.
+_ULPS_PAST_A_TURN, _ULPS_OF_A_FALL = 16, 64
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class Crossings:
         stops = moment.found & (at_start | (moment.after >= 1 - _END_OF_STEP))
         # Rounding must not undo the turn. But two sides that are to meet must not jump past each other by a
         # last bit of a long step, so they stop short, and a tiny step follows if they are not yet equal.
-        past = minimum(moment.after * (1 + 16 * eps), 1)
+        past = minimum(moment.after * (1 + _ULPS_PAST_A_TURN * eps), 1)
         done = select(stops, select(at_start, past, moment.before) if self._meets else past, 1)
         is_false = Variable(truth(False))
         with when(any_lane(stops)):
@@ -82,7 +86,7 @@ class Crossings:
             is_false.value = stops & ~at_start & unexplained
         stops &= ~is_false.value
         for k in self.states:  # all that rounding leaves of a fall to zero is zero
-            result[k] = select(abs(result[k]) <= abs(attempt.start[k]) * max(SAME, 64 * eps), 0, result[k])
+            result[k] = select(abs(result[k]) <= abs(attempt.start[k]) * max(SAME, _ULPS_OF_A_FALL * eps), 0, result[k])
 
         is_whole = sound & ~moment.found
         goes_far = (stops | is_whole) & (done * h > longest * _BRIEF)
@@ -90,6 +94,7 @@ class Crossings:
         turns = stops | (is_whole & self._is_aimed.value)
         self._quick_turns.value = select(goes_far, 0, self._quick_turns.value + number_of(turns))
         self._is_aimed.value = moment.found & ~stops
+        # Aim at the middle of the stretch in which a step may stop; after a false crossing, go half of the way.
         reach = moment.after * h * select(is_false.value, constant(0.5), 1 + _END_OF_STEP / 2)
         aim = select(moment.found & ~stops, reach, math.inf)
         return Crossing(moment.found, stops, done, aim)

@@ -29,11 +29,15 @@ from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.model.growth import multiplying_states
 from odeleap.kernels.status import PENDING, Status
 
-_RUNNING = -2
-_STEPS_BETWEEN_CHECKS = 32  # a power of two
-_FIRST_STEP_SHARE = 0.4  # of the longest stable step
-_MOST_EXPLICIT_STEPS = 20_000  # where a stiff method waits behind
+_RUNNING = PENDING - 1  # no status has this number
+_STEPS_BETWEEN_CHECKS = 32  # a power of two. Tuned: fewer cost more checks, and more find trouble later.
+_FIRST_STEP_SHARE = 0.4  # of the longest stable step. A longer one is mostly refused, or else underestimates its error.
+_MOST_EXPLICIT_STEPS = 20_000  # where a stiff method waits behind. Tuned: it bounds the waste on unseen stiffness.
 _FLOAT32_STATES = (1e-12, 1e15)  # the sizes of a cell's largest state whose products float32 can hold
+_SHORTEST_CUT = 1e-30  # of the call: a step must not be zero, since a stiff method divides by it
+_LONGEST_SNAP = 1e-6  # of the call. Far from t = 0, times that count as the same may be much of a short call apart.
+# A fixed step may be longer than asked by this share, or by this many last bits, so that rounding adds no step.
+_FIXED_STEP_EXCESS, _FIXED_STEP_ULPS = 1e-9, 4
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,7 @@ class Integration:
         dynamics: Dynamics,
         settings: Settings,
         y: Array,
-        memory: Sequence[Value],
+        was_true: Sequence[Value],
         start: Value,
         end: Value,
         take_turn: Callable[[], None],
@@ -67,7 +71,7 @@ class Integration:
         self._y, self._start, self._end = y, start, end
         self._tableau = METHODS[settings.method]
         self._switches = Switches(dynamics, holds_rates=settings.fixed_step is None)
-        self.events = Events(dynamics, self._switches, memory)
+        self.events = Events(dynamics, self._switches, was_true)
         self.t, self.outcome = Variable(start), Variable(_RUNNING)
 
     def retire(self, lanes: Value, outcome: int) -> None:
@@ -86,7 +90,7 @@ class Integration:
 
     def _run_fixed(self, step: float) -> None:
         """Equal steps of at most the given size. Events fire at the ends of steps."""
-        shy = 1 - max(1e-9, 4 * float(limits(self._end).eps))  # so that rounding adds no step
+        shy = 1 - max(_FIXED_STEP_EXCESS, _FIXED_STEP_ULPS * float(limits(self._end).eps))
         count = floor((self._end - self._start) / step * shy) + number_of(self._end > self._start)
         h, turn = (self._end - self._start) / count, Variable(0.0)
         with repeat():
@@ -115,8 +119,8 @@ class Integration:
         watchers = Watchers(dynamics, self._switches, control, span, settings.slides)
         size = StepSize(span, self._tableau.order, aims=bool(watchers.crossings.states))
         if span.type.kind == "f32":
-            largest = control.largest.value
-            self.retire((largest > _FLOAT32_STATES[1]) | ((largest > 0) & (largest < _FLOAT32_STATES[0])), PENDING)
+            largest, (least, most) = control.largest.value, _FLOAT32_STATES
+            self.retire((largest > most) | ((largest > 0) & (largest < least)), PENDING)
         with repeat():
             self._switches.refresh(self.t.value, y)
             self._fire_events(control.forget)
@@ -139,23 +143,23 @@ class Integration:
         after, latest, was_cut, is_empty = select(h < end - t, t + h, end), None, truth(False), truth(False)
         if moment := watchers.next_moment(t, after, running):
             after, latest, was_cut, is_empty = moment.after, moment.before, moment.found, moment.before <= t
-            h, is_empty = select(was_cut, maximum(latest - t, span * 1e-30), h), was_cut & is_empty
+            h, is_empty = select(was_cut, maximum(latest - t, span * _SHORTEST_CUT), h), was_cut & is_empty
             # A call that ends at a table's last knot may pass it by a rounding error, and no rate is known there.
-            after = select(was_cut & (end - after <= minimum(abs(end) * SAME, span * 1e-6)), end, after)
+            after = select(was_cut & (end - after <= minimum(abs(end) * SAME, span * _LONGEST_SNAP)), end, after)
 
         attempt = attempt_step(self._dynamics, self._tableau, t, y, h, latest)
-        verdict = control.judge(attempt, (t - self._start + h) / span, running)
-        outcome = watchers.review(attempt, verdict, size.proposal.value, running & ~is_empty)
+        judged = control.judge(attempt, (t - self._start + h) / span, running)
+        outcome = watchers.review(attempt, judged, size.proposal.value, running & ~is_empty)
         with when(equal((turn + 1) & (_STEPS_BETWEEN_CHECKS - 1), 0)):
             control.renew_floors(attempt, span)
 
         if span.type.kind == "f32":
-            self.retire(outcome.accepted & control.nears_underflow(verdict), PENDING)
-        control.accept(outcome.accepted, verdict)
+            self.retire(outcome.accepted & control.nears_underflow(judged), PENDING)
+        control.accept(outcome.accepted, judged)
         after = select(outcome.crossing.done < 1, minimum(t + outcome.crossing.done * h, after), after)
         self.t.value = select(outcome.accepted | is_empty, after, t)
         was_cut = outcome.crossing.found | is_empty | (outcome.accepted & was_cut)
-        size.update(running, h, verdict.squared_error, outcome.share, was_cut)
+        size.update(running, h, judged.squared_error, outcome.share, was_cut)
         size.aim(outcome.crossing.aim)
 
     def _leave_corner(self) -> None:
@@ -186,12 +190,15 @@ class Integration:
                 fastest = maximum(-entry, fastest)
             if isinstance(tableau, RungeKutta):
                 most_steps = min(most_steps, _MOST_EXPLICIT_STEPS)
-                # A stiff method needs about this many steps' worth of work for a call.
-                stiffest = 1.5 * settings.rtol**-0.25 * tableau.stability
-                # A longer one is mostly refused, and where it is not, its error estimate is too low.
+                stiffest = _cost_of_a_stiff_call(settings.rtol) * tableau.stability
                 longest_first = tableau.stability * _FIRST_STEP_SHARE / fastest
                 proposal.value = select(equal(turn, 0), minimum(longest_first, proposal.value), proposal.value)
             else:
                 stiffest = 1 / float(limits(self._end).eps)  # past this, rounding loses 1 / h beside the Jacobian
             self.retire(fastest * (self._end - self.t.value) > stiffest, PENDING)
         self.retire(turn >= most_steps, Status.TOO_MANY_STEPS)
+
+
+def _cost_of_a_stiff_call(rtol: float) -> float:
+    """In explicit steps. Tuned; the count of steps grows as rtol ** (-1 / order), and the stiff orders are 3 and 5."""
+    return 1.5 * rtol**-0.25

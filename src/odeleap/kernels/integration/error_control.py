@@ -16,19 +16,24 @@ from odeleap.kernels.integration.methods import Attempt
 from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.vectors import Index, Vector, view
 
-_NEGLIGIBLE = 1e-24  # of the cell's largest state
+# These are tuned. Whatever raises a state's allowance saves steps, and lets a small state err more.
+_NEGLIGIBLE = 1e-24  # of the cell's largest state, times rtol. It is about one molecule in a mole.
 _EMPTY = 1e-12  # a cell that is smaller than this share of a step's result
 _FORESEEN = 1e-6  # the share of what its sources promise that such a cell is taken to hold
-_MEMORY = 0.5  # the share of its recent size that a state is still judged against after a step
+_RETAINED = 0.5  # the share of its recent size that a state is still judged against after a step
+_FULLY_RECALLED = 30  # a recent size counts in full from an rtol of one over this, and in proportion below
+_LEAST_ALLOWANCE = 1e3  # times the smallest real, so that an error can be divided by it
 _CLEAR_OF_UNDERFLOW = 1e10  # times the smallest real, so that a rate and its error still have all their digits
 _NOISE_MARGIN = 16  # over one sample of the rounding, which can be small by chance
 _NOISE_THAT_COUNTS = 1e-3  # of the tolerance
 _MOST_NOISE_IN_ULPS = 64_000  # of the cell's largest state: more comes from a step that is far too long,
 _BRIEF = 1e-3  # unless it is below this share of the call
+_EXPLAINED = 0.1  # the share of a fall below zero that the rate at zero must account for
+_SHORT_OF_ZERO = 0.9  # of the way to zero, so that the next try stays above it
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     result: Array  # the attempt's, with zero for a state that fell below it within its tolerance
     allowed: Vector
     squared_error: Value  # relative to what is allowed; NaN if the step broke
@@ -43,7 +48,7 @@ class ErrorControl:
         space = self._space = dynamics.space
         # What is left of a `lasting` state is never negligible: it can multiply, or its sign decides something.
         self._fades = space.constants([float(k not in lasting) for k in range(space.size)])
-        tiny = 1e3 * float(limits(constant(0)).tiny)
+        tiny = _LEAST_ALLOWANCE * float(limits(constant(0)).tiny)
         self._given = space.constants([one + tiny for one in atol or [0.0] * space.size])
         self.largest = Variable(self._largest_now())
         self._scale = Variable(self.largest.value)  # the most that the cell has held in this call, or is about to
@@ -52,13 +57,14 @@ class ErrorControl:
         self._floor_share = space.array(Vector(lambda _: constant(math.inf))) if lasting else None
         self._recent = space.new()
         self.forget()
-        unseen = min(rtol**3, 100 * rtol**4)  # of the largest: a millionth at rtol 1e-2, and 1e-22 at rtol 1e-6
+        unseen = min(rtol**3, 100 * rtol**4)  # of the largest. Tuned: a millionth at rtol 1e-2, and 1e-22 at 1e-6.
         self._unseen = space.array(Vector(lambda i: select(equal(y[i], 0), constant(unseen), 0)))
 
     def _largest_now(self) -> Value:
         return self._space.fold(lambda largest, i: maximum(abs(self._y[i]), largest), constant(0))
 
     def _least_floor(self, i: Index) -> Value:
+        # Below an rtol of about 1e-5 the power is the smaller: whoever asks for many digits gets many decades too.
         negligible = self._scale.value * min(_NEGLIGIBLE * self._rtol, self._rtol**6)
         return negligible * select(equal(self._y[i], 0), 1, self._fades[i]) + self._given[i]
 
@@ -71,16 +77,17 @@ class ErrorControl:
             return self._floor[i]
         return minimum(self._floor_share[i] * size + self._given[i], self._floor[i])
 
-    def judge(self, attempt: Attempt, share_done: Value, lanes: Value) -> Verdict:
+    def judge(self, attempt: Attempt, share_done: Value, lanes: Value) -> Judgement:
         y, rtol, largest = self._y, self._rtol, self.largest.value
         # A state that grows from nothing, like t**9, has the same relative error at any step size. It is judged against
         # what it will reach, while it is tiny beside the others.
         for_unseen = rtol / (share_done * share_done)
+        # A state that collapses within a few steps is followed further down at a tighter rtol.
+        for_recent = rtol * min(1, _FULLY_RECALLED * rtol)
 
         def allowance(i: Index, new: Value) -> Value:
             new = abs(new)
-            # A state that collapses within a few steps is followed further down at a tighter rtol.
-            allowed = new * rtol + self._recent[i] * (rtol * min(1, 30 * rtol)) + self._floor_at(i, abs(y[i]) + new)
+            allowed = new * rtol + self._recent[i] * for_recent + self._floor_at(i, abs(y[i]) + new)
             return maximum(minimum(new * for_unseen, self._unseen[i] * largest), allowed)
 
         result, fell, reached = self._space.new(), Variable(truth(False)), Variable(0.0)
@@ -100,7 +107,7 @@ class ErrorControl:
         error = self._space.fold(add_state, constant(0))
         self._foresee(attempt, lanes & (reached.value * _EMPTY > self._scale.value))
         share = self._share_above_zero(attempt, result, lanes & fell.value & (error <= 1))
-        return Verdict(result, Vector(lambda i: allowance(i, result[i])), error, share)
+        return Judgement(result, Vector(lambda i: allowance(i, result[i])), error, share)
 
     def _foresee(self, attempt: Attempt, is_empty: Value) -> None:
         """In an empty cell nothing is negligible beside anything, so its sources set the scale."""
@@ -118,14 +125,15 @@ class ErrorControl:
         with when(any_lane(fell)):
             at_zero = attempt.rates_at_end(Vector(lambda i: select(y[i] >= 0, maximum(result[i], 0), result[i])))
             for i in self._space.indices():
-                unexplained = fell & (y[i] >= 0) & (result[i] < 0) & (at_zero[i] * attempt.h > result[i] * 0.1)
-                share.value = minimum(select(unexplained, 0.9 * y[i] / (y[i] - result[i]), math.inf), share.value)
+                unexplained = fell & (y[i] >= 0) & (result[i] < 0) & (at_zero[i] * attempt.h > result[i] * _EXPLAINED)
+                shorter = _SHORT_OF_ZERO * y[i] / (y[i] - result[i])
+                share.value = minimum(select(unexplained, shorter, math.inf), share.value)
         return share.value
 
-    def accept(self, lanes: Value, verdict: Verdict) -> None:
+    def accept(self, lanes: Value, judged: Judgement) -> None:
         for i in self._space.indices():
-            self._y[i] = select(lanes, verdict.result[i], self._y[i])
-            recent = maximum(abs(verdict.result[i]) * self._fades[i], self._recent[i] * _MEMORY)
+            self._y[i] = select(lanes, judged.result[i], self._y[i])
+            recent = maximum(abs(judged.result[i]) * self._fades[i], self._recent[i] * _RETAINED)
             self._recent[i] = select(lanes, recent, self._recent[i])
 
     def forget(self, lanes: Value | None = None) -> None:
@@ -134,14 +142,14 @@ class ErrorControl:
             size = abs(self._y[i]) * self._fades[i]
             self._recent[i] = size if lanes is None else select(lanes, size, self._recent[i])
 
-    def nears_underflow(self, verdict: Verdict) -> Value:
+    def nears_underflow(self, judged: Judgement) -> Value:
         """Whether a lasting state falls so far in this step that a wider real must follow it."""
         if self._floor_share is None:
             return truth(False)
         least = float(limits(constant(0)).tiny) * _CLEAR_OF_UNDERFLOW
 
         def falls(found: Value, i: Index) -> Value:
-            return found | ((self._y[i] >= least) & (abs(verdict.result[i]) < least) & equal(self._fades[i], 0))
+            return found | ((self._y[i] >= least) & (abs(judged.result[i]) < least) & equal(self._fades[i], 0))
 
         return self._space.fold(falls, truth(False))
 

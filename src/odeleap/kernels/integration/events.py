@@ -9,14 +9,14 @@ from odeleap.compiler.values import INDEX, Value, any_lane, constant, differ, eq
 from odeleap.kernels.integration.switches import Switches
 from odeleap.kernels.model.dynamics import Dynamics
 
-_MOST_FIRINGS_AT_ONCE = 10_000
+_MOST_FIRINGS_AT_ONCE = 10_000  # then a cascade counts as endless. A higher limit only makes such a cell fail later.
 
 
 class Events:
-    def __init__(self, dynamics: Dynamics, switches: Switches, memory: Sequence[Value]) -> None:
-        """`memory` says for each event whether its trigger was true when the cell was last seen."""
+    def __init__(self, dynamics: Dynamics, switches: Switches, was_true: Sequence[Value]) -> None:
+        """`was_true` says for each event whether its trigger was true when the cell was last seen."""
         self._dynamics, self._events, self._switches = dynamics, dynamics.equations.events, switches
-        self.triggers, self.was_true = switches.triggers, [Variable(truth_of(column)) for column in memory]
+        self.triggers, self.was_true = switches.triggers, [Variable(truth_of(column)) for column in was_true]
         # These see each switch as the triggers do, so an assignment knows that the time has come.
         number = switches.event_scope.number
         self._values = [[number(formula) for _, formula in event.assignments] for event in self._events]

@@ -23,8 +23,14 @@ from odeleap.kernels.integration.paths import Path
 from odeleap.kernels.integration.switches import Switch
 from odeleap.kernels.model.dynamics import Dynamics
 
-_MOST_STRETCHES = 256  # then the step ends where the search has come to, and so counts towards max_steps
+# Then the step ends where the search has come to, and so counts towards max_steps. It is enough to halve a stretch
+# down to the shortest, which takes 67 turns, and to double it back.
+_MOST_STRETCHES = 256
 _SHORTEST_STRETCH = 1e-20  # of the path, next to zero, where the last bit sets no limit
+_SHORTEST_STRETCH_IN_ULPS = 4  # so that its halves still differ from its ends
+# Next to zero there are many more numbers than halving could get through. So within this share of the path,
+# a bracket that starts at zero shrinks by 16 bits at a time.
+_NEXT_TO_ZERO, _TOWARDS_ZERO = 2.0**-20, 2.0**-16
 
 
 @dataclass(frozen=True)
@@ -57,7 +63,7 @@ def first_turn(dynamics: Dynamics, watched: Sequence[Watched], path: Path, lanes
         leave_if(~any_lane(searching.value) | (stretches.value >= _MOST_STRETCHES))
         start, step, going = low.value, width.value, searching.value
         stop = select(step < path.stop - start, start + step, path.stop)
-        is_least = step <= abs(stop) * (4 * eps) + length * _SHORTEST_STRETCH
+        is_least = step <= abs(stop) * (_SHORTEST_STRETCH_IN_ULPS * eps) + length * _SHORTEST_STRETCH
         is_plain = going & (_ends_tell_all(dynamics, watched, path, start, stop) | is_least)
         turned = is_plain & has_turned(stop)
         low.value, high.value = select(is_plain & ~turned, stop, start), select(turned, stop, high.value)
@@ -67,8 +73,7 @@ def first_turn(dynamics: Dynamics, watched: Sequence[Watched], path: Path, lanes
         stretches.value += 1
     with when(any_lane(found.value)), repeat():
         start, stop = low.value, high.value
-        # Next to zero there are many more numbers than halving could get through.
-        middle = select(equal(start, 0) & (stop < length * 2.0**-20), stop * 2.0**-16, 0.5 * (start + stop))
+        middle = select(equal(start, 0) & (stop < length * _NEXT_TO_ZERO), stop * _TOWARDS_ZERO, 0.5 * (start + stop))
         is_open = found.value & (start < middle) & (middle < stop) & (abs(middle) > float(limits(stop).tiny) / eps)
         is_open |= found.value & (start < 0) & (stop > 0)
         leave_if(~any_lane(is_open))
@@ -90,7 +95,7 @@ def _ends_tell_all(dynamics: Dynamics, watched: Sequence[Watched], path: Path, s
     """Whether each switch cannot turn in this stretch, or can turn only once."""
     over = path.over(start, stop)
     paces: Mapping[Value, Value] = {leaf: placeholder() for leaf in over}
-    leaves = {leaf: reach for leaf, (reach, _) in over.items()} | {paces[leaf]: over[leaf][1] for leaf in over}
+    leaves = {leaf: one.reach for leaf, one in over.items()} | {paces[leaf]: one.pace for leaf, one in over.items()}
     templates = []
     for switch in (one.switch for one in watched):
         rise = sum((slope * paces[leaf] for leaf, slope in switch.slopes.items()), constant(0))

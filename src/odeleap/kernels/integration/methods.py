@@ -11,14 +11,14 @@ from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.sparse_lu import SparseLu
 from odeleap.kernels.vectors import ZERO, Vector, view, weighted_sum
 
-Rhs = Callable[[Value, Vector], Vector]
+type Rhs = Callable[[Value, Vector], Vector]
 
 
 @dataclass(frozen=True)
 class Step:
     result: Vector
     error: Vector
-    strays: list[Vector]  # points that show how far the stages stray from the solution
+    stage_points: list[Vector]  # they show how far the stages stray from the solution
     extension: Callable[[], list[Vector]]  # the d of `tableaus`; asking for them may cost an evaluation of the rates
 
 
@@ -58,7 +58,7 @@ def attempt_step(
         step = rosenbrock_step(rhs, respond, tableau, t, start, slope, drift, h)
     end = bounded(t + h)
     return Attempt(
-        step.result, step.error, step.strays, step.extension, t, h, end, start, slope, partial(rhs, end), respond
+        step.result, step.error, step.stage_points, step.extension, t, h, end, start, slope, partial(rhs, end), respond
     )
 
 

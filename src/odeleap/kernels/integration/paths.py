@@ -4,17 +4,26 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from odeleap.compiler.elementary import polynomial
 from odeleap.compiler.intervals import Interval, hull
 from odeleap.compiler.values import Value, constant, maximum, select
-from odeleap.kernels.integration.error_control import Verdict
+from odeleap.kernels.integration.error_control import Judgement
 from odeleap.kernels.integration.methods import Attempt
 from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.vectors import ZERO, Index, Vector
 
-_BLUR = 30  # the extension's error, in units of the step's estimated one
+# The extension's error, in units of the step's estimated one. Tuned: less lets a dip of the polynomial turn a switch at
+# zero, and more hides a real dip.
+_BLUR = 30
+
+
+class Enclosure(NamedTuple):
+    """Bounds on time or on a state, over a stretch."""
+
+    reach: Interval
+    pace: Interval  # its slope, times the length of the stretch
 
 
 class Path(Protocol):
@@ -25,8 +34,7 @@ class Path(Protocol):
 
     def at(self, x: Value) -> dict[Value, Value]: ...
 
-    def over(self, low: Value, high: Value) -> dict[Value, tuple[Interval, Interval]]:
-        """The range of each, and that of its slope times the length of the stretch."""
+    def over(self, low: Value, high: Value) -> dict[Value, Enclosure]: ...
 
 
 class Clock:
@@ -38,8 +46,8 @@ class Clock:
     def at(self, x: Value) -> dict[Value, Value]:
         return {self._time: x}
 
-    def over(self, low: Value, high: Value) -> dict[Value, tuple[Interval, Interval]]:
-        return {self._time: (Interval(low, high), hull([high - low]))}
+    def over(self, low: Value, high: Value) -> dict[Value, Enclosure]:
+        return {self._time: Enclosure(Interval(low, high), hull([high - low]))}
 
 
 @dataclass(frozen=True)
@@ -48,11 +56,11 @@ class Extension:
     blur: Vector  # a dip below zero that is no deeper may be the polynomial's own error, and counts as zero
 
 
-def extension_of(attempt: Attempt, verdict: Verdict) -> Extension:
+def extension_of(attempt: Attempt, judged: Judgement) -> Extension:
     y, bends = attempt.start, [*attempt.extension(), ZERO]
     powers = [y, attempt.result + y * -1 + bends[0], *(higher + lower * -1 for lower, higher in pairwise(bends))]
-    error = Vector(lambda i: abs(attempt.error[i]) * _BLUR + verdict.allowed[i])
-    return Extension(powers, Vector(lambda i: select((y[i] >= 0) & (verdict.result[i] >= 0), error[i], 0)))
+    error = Vector(lambda i: abs(attempt.error[i]) * _BLUR + judged.allowed[i])
+    return Extension(powers, Vector(lambda i: select((y[i] >= 0) & (judged.result[i] >= 0), error[i], 0)))
 
 
 class Trajectory:
@@ -74,14 +82,15 @@ class Trajectory:
         states = {leaf: _sharpened(polynomial(powers, x), blur) for leaf, (powers, blur) in self._states.items()}
         return {self._time: self._t + x * self._h, **states}
 
-    def over(self, low: Value, high: Value) -> dict[Value, tuple[Interval, Interval]]:
+    def over(self, low: Value, high: Value) -> dict[Value, Enclosure]:
         first, last = (self._t + x * self._h for x in (low, high))
-        found = {self._time: (Interval(first, last), hull([(high - low) * self._h]))}
+        found = {self._time: Enclosure(Interval(first, last), hull([(high - low) * self._h]))}
         for leaf, (powers, blur) in self._states.items():
-            rises = _control_rises(powers, low, high - low)
+            rises = _bernstein_rises(powers, low, high - low)
             start = polynomial(powers, low)
             reach = Interval(*(_sharpened(start + end, blur) for end in hull(rises)))
-            found[leaf] = reach, hull((after - before) * (len(powers) - 1) for before, after in pairwise(rises))
+            pace = hull((after - before) * (len(powers) - 1) for before, after in pairwise(rises))
+            found[leaf] = Enclosure(reach, pace)
         return found
 
 
@@ -89,7 +98,7 @@ def _sharpened(value: Value, blur: Value) -> Value:
     return select(value >= -blur, maximum(value, 0), value)
 
 
-def _control_rises(powers: Sequence[Value], start: Value, width: Value) -> list[Value]:
+def _bernstein_rises(powers: Sequence[Value], start: Value, width: Value) -> list[Value]:
     """A polynomial lies within its Bernstein coefficients on a stretch. These are they, less the first."""
     shifted, degree = list(powers), len(powers) - 1
     for done in range(degree):

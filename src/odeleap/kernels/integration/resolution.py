@@ -15,7 +15,7 @@ from odeleap.compiler.operations import COMPARISONS, LOGIC, PRODUCTS, NoRuleErro
 from odeleap.compiler.tracing import Variable, when
 from odeleap.compiler.transform import dependents, meaning_of, op_of, operands_of, walk
 from odeleap.compiler.values import Value, any_lane, constant, maximum, minimum, select, truth
-from odeleap.kernels.integration.error_control import Verdict
+from odeleap.kernels.integration.error_control import Judgement
 from odeleap.kernels.integration.methods import Attempt
 from odeleap.kernels.integration.paths import Extension, Trajectory
 from odeleap.kernels.model.dynamics import Dynamics
@@ -23,6 +23,7 @@ from odeleap.kernels.model.terms import signs_of
 from odeleap.kernels.vectors import ZERO, Vector, view
 
 # How far an argument may move in a step. Two stages, which Rodas3 has at the ends, then still see the function.
+# These and the limits below are tuned: looser ones take fewer steps, and may miss a narrower feature.
 _WIDEST = {Op.EXP: 4.0, Op.SINH: 4.0, Op.COSH: 4.0, Op.SIN: 2.0, Op.COS: 2.0, Op.TANH: 2.0, Op.TAN: 1.0}
 _FLATTENING = (Op.ATAN, Op.ASINH)  # these vary on the scale of their argument's own size, if that is above 1
 # These are not watched for their own sake. A quotient may be for its pole, and a power or a square for its steepness.
@@ -31,8 +32,9 @@ _UNWATCHED = frozenset(
     | {Op.ASIN, Op.ACOS, Op.ACOSH, Op.ATANH, Op.TGAMMA}
     | {Op.ABS, Op.MIN, Op.MAX, Op.FLOOR, Op.SELECT, *COMPARISONS, *LOGIC}
 )
-_LARGEST_RATIO = 8.0  # of a denominator's sizes
+_LARGEST_RATIO = 8.0  # of a denominator's sizes within a step
 _STEEP = 8  # the power from which a Hill function is a switch whose tails do not give it away
+_SAFETY = 0.8  # of the step that would just do, since an argument does not move in proportion to it
 
 
 class Resolution:
@@ -48,29 +50,29 @@ class Resolution:
         self._states = [k for k, variable in enumerate(dynamics.variables) if variable in inside]
         self._factors = [k for k, one in enumerate(dynamics.variables) if one in beside and one not in inside]
 
-    def share(self, attempt: Attempt, verdict: Verdict, extension: Callable[[], Extension], lanes: Value) -> Value:
+    def share(self, attempt: Attempt, judged: Judgement, extension: Callable[[], Extension], lanes: Value) -> Value:
         """The share of this step to try instead, or infinity where it may stand."""
         if not self._functions:
             return constant(math.inf)
         dynamics, worst = self._dynamics, Variable(0.0)
         if self._heralds is not None:
-            points = (attempt.start, *attempt.strays, view(verdict.result))
+            points = (attempt.start, *attempt.stage_points, view(judged.result))
             signs = zip(*(dynamics.at(self._heralds, attempt.t, y) for y in points), strict=True)
             lanes &= reduce(minimum, (first * one for first, *later in signs for one in later), constant(0)) < 0
         with when(any_lane(lanes)):
             course = extension() if self._states else Extension([], ZERO)
             path = Trajectory(dynamics, attempt.t, attempt.h, course, self._states)
-            leaves = {leaf: reach for leaf, (reach, _) in path.over(path.start, path.stop).items()}
+            leaves = {leaf: bounds.reach for leaf, bounds in path.over(path.start, path.stop).items()}
             for k, state in ((k, dynamics.variables[k]) for k in self._states):
-                leaves[state] = hull([*leaves[state], *(point[k] for point in attempt.strays)])
+                leaves[state] = hull([*leaves[state], *(point[k] for point in attempt.stage_points)])
             strides = dynamics.given([self._stride(function, leaves) for function in self._functions], {})
             with when(any_lane(lanes & (reduce(maximum, strides, constant(0)) > 1))):
                 # The states that only scale a function's effect are smooth, so their ends show their size.
-                leaves |= {dynamics.variables[k]: hull([attempt.start[k], verdict.result[k]]) for k in self._factors}
-                matters = dynamics.given(self._matters(leaves, attempt.h, verdict.allowed), {})
+                leaves |= {dynamics.variables[k]: hull([attempt.start[k], judged.result[k]]) for k in self._factors}
+                matters = dynamics.given(self._matters(leaves, attempt.h, judged.allowed), {})
                 for stride, does in zip(strides, matters, strict=True):
                     worst.value = maximum(select(lanes & does, stride, 0), worst.value)
-        return select(worst.value > 1, 0.8 / worst.value, math.inf)
+        return select(worst.value > 1, _SAFETY / worst.value, math.inf)
 
     def _stride(self, function: Value, leaves: dict[Value, Interval]) -> Value:
         """How far the argument moves, as a multiple of how far it may."""
@@ -106,7 +108,7 @@ class Resolution:
 
 
 def _sharp_functions(dynamics: Dynamics) -> tuple[list[Value], list[Value] | None]:
-    """Return the functions to watch, and their heralds if they have any: values of which one must first change sign.
+    """Return the functions to watch, and any heralds: values of which one changes sign in a step past a pole.
 
     x / (K + x) is not watched: it is flat until x falls through zero, and error control stops that.
     """

@@ -15,6 +15,9 @@ from odeleap.kernels.model.survey import traced_dynamics
 from odeleap.model.equations import Equations
 from odeleap.model.formulas import operator_of, walk
 
+_ULPS_OF_A_MIX = 16  # a margin over the roundings of the solve for the mixes
+_MOST_PASSES = 3  # of dropping surfaces. Each prints all the mixes again, so more would cost code.
+
 
 class Surface:
     """The switches that read the same states. Those that a cell is at, at one time, are taken to be the same one."""
@@ -68,11 +71,12 @@ class Sliding:
         self._pulls = [surface.approach(surface.jump) for surface in surfaces]
         self._mixes = self._solve([-surface.approach(velocity) for surface in surfaces])
         rates = list(dynamics.rates)
+        eps = float(limits(dynamics.time).eps)
         for i, rate in enumerate(rates):
             pairs = zip(surfaces, self._mixes, strict=True)
             if parts := [select(one.sliding > 0, mix * one.jump[i], 0) for one, mix in pairs if i in one.jump]:
                 # A state that is pinned must not drift by what rounding leaves of its rate.
-                total, noise = sum(parts, rate), sum(map(abs, parts), constant(0)) * (16 * float(limits(rate).eps))
+                total, noise = sum(parts, rate), sum(map(abs, parts), constant(0)) * (_ULPS_OF_A_MIX * eps)
                 rates[i] = select(abs(total) < noise, 0, total)
         dynamics.rates = rates
         # A switch that a cell slides along needs no watching. A cell that drifts from it stops, and comes back to it.
@@ -81,6 +85,7 @@ class Sliding:
             for surface in surfaces
             for switch, across in surface.across.items()
         }
+        # The floor of a mix turns as it leaves the range from 0 to 1.
         self.exits = [
             switches.add(Op.FLOOR, select(surface.sliding > 0, mix, 0.5))
             for surface, mix in zip(surfaces, self._mixes, strict=True)
@@ -92,7 +97,7 @@ class Sliding:
         for surface in self._surfaces:
             hold(self._sides(surface, is_at) | {surface.sliding: constant(1)})
         hold({one.sliding: number_of(pull < 0) for one, pull in zip(self._surfaces, self._pulls, strict=True)})
-        for _ in range(min(len(self._surfaces), 3)):  # dropping one changes the mix on those that it feeds
+        for _ in range(min(len(self._surfaces), _MOST_PASSES)):  # dropping one changes the mix on those that it feeds
             pairs = zip(self._surfaces, self._mixes, strict=True)
             hold({one.sliding: select((mix >= 0) & (mix < 1), one.sliding, 0) for one, mix in pairs})
         for surface in self._surfaces:

@@ -17,6 +17,7 @@ from odeleap.kernels.model.switching import at_once, split
 from odeleap.kernels.model.terms import expanded
 
 SAME = 1e-12  # relative: a host's 0.1 + 0.2 is the model's 0.3, also after many such sums
+_ULPS_OF_A_SIDE = 8  # a margin over the roundings in computing it. In float32, SAME is below the last bit.
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,11 +144,11 @@ class Switches:
         read = set(walk([gap]))
         [gradient] = gradients([gap], leaves)
         slopes = {leaf: gradient.get(k, constant(0)) for k, leaf in enumerate(leaves) if leaf in read}
-        last_bits = sum(map(abs, operands), constant(0)) * (8 * float(limits(gap).eps))
+        last_bits = sum(map(abs, operands), constant(0)) * (_ULPS_OF_A_SIDE * float(limits(gap).eps))
         rounding = sum((abs(leaf * slope) for leaf, slope in slopes.items()), constant(0)) * SAME + last_bits
         rounding = finite(rounding)
         exact = now = at_once(op, *operands)
-        states = tuple(k for k, variable in enumerate(leaves[:-1]) if variable in read)
+        states = tuple(k for k, variable in enumerate(self._dynamics.variables) if variable in read)
         if (in_trigger or states) and op is Op.FLOOR:
             now = floor(gap + rounding)
         elif in_trigger or states:

@@ -7,7 +7,7 @@ It has a row of weights on the stages for each d.
 import math
 from dataclasses import dataclass
 
-Row = tuple[float, ...]
+type Row = tuple[float, ...]
 
 
 @dataclass(frozen=True)

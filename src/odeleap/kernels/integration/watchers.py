@@ -9,7 +9,7 @@ from odeleap.compiler.tracing import Array
 from odeleap.compiler.transform import meaning_of, op_of, walk
 from odeleap.compiler.values import Value, constant, equal, floor, minimum, select, truth
 from odeleap.kernels.integration.crossings import Crossing, Crossings
-from odeleap.kernels.integration.error_control import ErrorControl, Verdict
+from odeleap.kernels.integration.error_control import ErrorControl, Judgement
 from odeleap.kernels.integration.location import Moment, Watched, first_turn
 from odeleap.kernels.integration.methods import Attempt
 from odeleap.kernels.integration.paths import Clock, extension_of
@@ -53,19 +53,19 @@ class Watchers:
             return None
         return first_turn(self._dynamics, self._on_time, Clock(self._dynamics, t, goal), lanes)
 
-    def review(self, attempt: Attempt, verdict: Verdict, proposal: Value, lanes: Value) -> Outcome:
-        dynamics, sound = self._dynamics, lanes & (verdict.squared_error <= 1) & (verdict.share >= 1)
-        extension = cache(partial(extension_of, attempt, verdict))
+    def review(self, attempt: Attempt, judged: Judgement, proposal: Value, lanes: Value) -> Outcome:
+        dynamics, sound = self._dynamics, lanes & (judged.squared_error <= 1) & (judged.share >= 1)
+        extension = cache(partial(extension_of, attempt, judged))
         if self.crossings.states:
             extension()  # out here, since resolution may ask for it in a block that is skipped
-        share = minimum(self._resolution.share(attempt, verdict, extension, sound), verdict.share)
+        share = minimum(self._resolution.share(attempt, judged, extension, sound), judged.share)
         sound &= share >= 1
         crossing = Crossing(truth(False), truth(False), constant(1), constant(math.inf))
         if self.crossings.states:
             along = self._sliding.along if self._sliding else {}
-            crossing = self.crossings.look(attempt, extension(), verdict.result, proposal, sound, lanes & ~sound, along)
+            crossing = self.crossings.look(attempt, extension(), judged.result, proposal, sound, lanes & ~sound, along)
         # Stages take the root of a negative to be zero, but a result must be real unless a switch comes first.
-        [unreal] = dynamics.at([self._negative_root], attempt.end, view(verdict.result))
+        [unreal] = dynamics.at([self._negative_root], attempt.end, view(judged.result))
         whole = sound & ~crossing.found
         return Outcome(crossing.stops | (whole & ~unreal), select(whole & unreal, 0, share), crossing)
 

@@ -16,6 +16,7 @@ from odeleap.kernels.vectors import Space, Vector
 from odeleap.model.equations import Equations
 from odeleap.model.formulas import Formula, apply, symbol
 
+# Tuned. Unrolled code is faster while it stays in registers, but prints the rates for each stage, and compiles longer.
 _LARGEST_UNROLLED_STATES = 12
 _LARGEST_UNROLLED_OPERATIONS = 400
 

@@ -3,11 +3,15 @@
 import math
 from typing import NamedTuple
 
+lazy from scipy.sparse import coo_array, csgraph
+
 from odeleap.compiler.values import new_graph, placeholder
 from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.model.survey import default_values
 from odeleap.kernels.model.terms import expanded, signs_of
 from odeleap.model.equations import Equations
+
+_ROUNDING = 1e-9  # relative: stoichiometries are read back from products with volumes, so equal ones differ a little
 
 
 class _Way(NamedTuple):
@@ -22,7 +26,7 @@ class _Way(NamedTuple):
     def binds(self, freed: float | None) -> bool:
         """`freed` is how much of the maker each of the made can give back."""
         joins = self.spent > 0 and (self.factors > 1 or math.isclose(self.spent, 2 * self.gained))
-        return joins and freed is not None and freed * self.gained <= self.spent * (1 + 1e-9)
+        return joins and freed is not None and freed * self.gained <= self.spent * (1 + _ROUNDING)
 
 
 def multiplying_states(equations: Equations) -> set[int]:
@@ -47,18 +51,17 @@ def multiplying_states(equations: Equations) -> set[int]:
     # A complex that falls apart again is only a bound form of its parts. Without this, most of a network multiplies.
     freed = {(way.made, way.maker): way.gained / way.spent for way in ways if way.spent > 0}
     ways = [way for way in ways if not way.binds(freed.get((way.maker, way.made)))]
-    gains = [(way.maker, way.made) for way in ways if way.gained > way.spent * (1 + 1e-9)]
-    loop = _loops(len(sums), [(way.maker, way.made) for way in ways])
+    gains = [(way.maker, way.made) for way in ways if way.gained > way.spent * (1 + _ROUNDING)]
+    loop = _strong_components(len(sums), [(way.maker, way.made) for way in ways])
     growing = {loop[maker] for maker, made in gains if loop[maker] == loop[made]}
     return {state for state, number in enumerate(loop) if number in growing}
 
 
-def _loops(states: int, edges: list[tuple[int, int]]) -> list[int]:
-    """Number the strongly connected components."""
-    from scipy.sparse import coo_array, csgraph
-
+def _strong_components(states: int, edges: list[tuple[int, int]]) -> list[int]:
+    """For each state, the number of its component. States share one if they are on a loop together."""
     edges = [*edges, *((state, state) for state in range(states))]
     if not edges:
         return []
     graph = coo_array(([1] * len(edges), tuple(zip(*edges, strict=True))))
-    return csgraph.connected_components(graph, connection="strong")[1].tolist()
+    _, labels = csgraph.connected_components(graph, connection="strong")
+    return labels.tolist()

@@ -9,7 +9,7 @@ from odeleap.model.dependencies import needed_by
 from odeleap.model.equations import Equations, State
 from odeleap.model.formulas import TIME, Formula, names_in, operator_of
 
-_ENDLESS = 200  # firings in a row
+_ENDLESS = 200  # firings in a row. It only picks the names in a message, so it is far below the solver's limit.
 
 
 def sources_of_nan(equations: Equations, state: State, values: Mapping[str, float]) -> list[str]:

@@ -15,7 +15,10 @@ from odeleap.model.derived import is_number
 from odeleap.model.formulas import Formula, operator_of
 
 _MOST_PARTS = 48  # of a product that is searched, which keeps lowering linear in a model's size
-_SLIVER = 1e-10  # of the sizes of a denominator's terms
+_SLIVER = 1e-10  # of the sizes of a denominator's terms. Tuned: two roots that are nearer than this pass for one.
+# The limit and the quotient agree within this many bounds on their rounding, plus this share for their curvature.
+# Tuned: tighter leaves a 0/0 unmended, and looser mends a pole that lies beside a root.
+_NOISE_MARGIN, _CURVATURE = 4, 0.01
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ def limit_of(numerator: Value, denominator: Value, actual: Mapping[Value, Callab
     variables = [one for one in leaves if not actual[one]().is_constant()] or leaves
 
     def slopes(*values: Value) -> list[Value]:
-        found = gradients(values, variables)
+        found = gradients(values, variables)  # weighed unequally, or x - y would not move
         return [sum((slope * math.sqrt(k + 1) for k, slope in one.items()), constant(0)) for one in found]
 
     above, below = slopes(numerator, denominator)
@@ -90,7 +93,7 @@ def limit_of(numerator: Value, denominator: Value, actual: Mapping[Value, Callab
     # The quotient errs by eps / x, and the limit by x, so they are as good where x is the root of eps.
     # Where they differ by more than rounding explains, the two roots are close but not the same.
     by_limit, by_quotient = denominator * above, numerator * below
-    agree = abs(by_limit - by_quotient) <= noise * (4 * eps) + abs(by_limit) * 0.01
+    agree = abs(by_limit - by_quotient) <= noise * (_NOISE_MARGIN * eps) + abs(by_limit) * _CURVATURE
     is_near, value = (abs(by_limit) <= noise * math.sqrt(eps)) & agree & (abs(below) > 0), above / below
 
     is_flat_root = equal(numerator, 0) & equal(denominator, 0) & equal(above, 0)

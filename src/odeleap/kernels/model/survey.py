@@ -9,6 +9,7 @@ from odeleap.kernels.model.dynamics import Dynamics
 from odeleap.kernels.model.evaluation import starting_scope
 from odeleap.model.equations import Equations
 
+# Tuned, so that a constant times a state stays well inside float32's range of 1e-38 to 1e38.
 _FLOAT32_CONSTANTS = (1e-20, 1e20)
 _FLOAT32_STARTS = (1e-12, 1e12)
 

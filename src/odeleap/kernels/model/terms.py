@@ -7,7 +7,7 @@ from odeleap.compiler.operations import COMPARISONS, INPUTS, LOGIC, PRODUCTS, Op
 from odeleap.compiler.transform import meaning_of, walk
 from odeleap.compiler.values import Value
 
-_CANCELLED = 1e-11
+_CANCELLED = 1e-11  # of a weight: a wide margin over what rounding leaves when two cancel
 
 type Sum[Key] = dict[Key, float]
 
