@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 lazy from scipy import special
 
-from odeleap.model.formulas import ARITY, Formula, operator_of, walk
+from odeleap.model.formulas import ARITY, TRUTHS, Formula, operator_of, walk
 
 _ROUNDING = 2.0**-22  # the function may keep some of its numbers in float32
-_EXACT = ("less", "less_equal", "equal", "and", "or", "not", "floor", "select", "min", "max", "abs")
+_EXACT = (*TRUTHS, "floor", "select", "min", "max", "abs")
 _OPERATORS: dict[str, Callable[..., Any]] = {name: getattr(np, name, math.nan) for name in ARITY} | {  # type: ignore[assignment]
     "add": lambda *terms: reduce(np.add, terms),
     "multiply": lambda *factors: reduce(np.multiply, factors),
@@ -49,7 +49,7 @@ class Program:
                 for sign in (-1, 1) if np.any(errors[row]) else ():
                     operands[place] = values[row] + sign * errors[row]
                     error = error + distance(_OPERATORS[operator](*operands), value) / (2 - (operator in _EXACT))
-            errors.append(np.minimum(error, 1) if operator in _EXACT[:6] else error)
+            errors.append(np.minimum(error, 1) if operator in TRUTHS else error)
         return self._table(errors, symbols)
 
     def _values(self, symbols: Mapping[str, Any]) -> list[Any]:

@@ -8,12 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from odeleap.model import derived
-from odeleap.model.formulas import Formula, add, apply, multiply, negate, operator_of
+from odeleap.model.formulas import TRUTHS, Formula, add, apply, multiply, negate, operator_of
 from odeleap.model.readers.python.trace import Untraceable, current
 lazy from odeleap.model.readers.python.arrays import trace_function, trace_ufunc
 lazy from odeleap.model.readers.python.ufuncs import UFUNCS
 
-TRUTHS = ("less", "less_equal", "equal", "and", "or", "not")
 NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _FLOAT_ADVICE = (
     "A state, a parameter or time reaches code that needs a plain number, such as a compiled routine or an array of "

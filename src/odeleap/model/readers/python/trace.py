@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from odeleap.model.formulas import Formula, add, apply, multiply, number, operator_of
+from odeleap.model.formulas import Formula, number, operator_of
 from odeleap.model.validation import OPERATIONS
 
 MOST_PATHS = 1024
@@ -73,13 +73,11 @@ class Trace:
         """Return the one node that stands for every formula equal to this one."""
         if id(formula) in self._shared:
             return formula
-        operator, operands = operator_of(formula), [self.shared(operand) for operand in formula.args]
-        leaf = formula.name if operator == "symbol" else repr(float(formula)) if operator == "number" else None
-        key = (operator, *map(id, operands)) if leaf is None else (operator, leaf)
+        operator, operands = operator_of(formula), tuple(map(self.shared, formula.args))
+        key = (operator, *map(id, operands)) if operands else (operator, formula.text)
         if key not in self._nodes:
             if any(new is not old for new, old in zip(operands, formula.args, strict=True)):
-                chain = {"add": add, "multiply": multiply}.get(operator)
-                formula = chain(*operands) if chain else apply(operator, *operands)
+                formula = Formula(operator, operands)
             self._nodes[key] = formula
             self._shared.add(id(formula))
             self.reserve(0)

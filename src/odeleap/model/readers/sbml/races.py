@@ -9,23 +9,23 @@ from itertools import combinations
 
 from odeleap.model.dependencies import Reads, needed_by
 from odeleap.model.equations import Equations, Event
-from odeleap.model.formulas import TIME, Formula, names_in, operator_of, walk
+from odeleap.model.formulas import TIME, Formula, names_in, operator_of
 from odeleap.model.readers.sbml.refusals import unsupported
 
 
 def refuse_races(equations: Equations, rule_reads: Reads) -> None:
     """Refuse two events that wait for one condition, may tie in priority, and each cancel the other."""
     defaults = {parameter.name: parameter.default for parameter in equations.parameters}
-    waiting_for: dict[tuple[str, ...], dict[str, Event]] = defaultdict(dict)
+    waiting_for: dict[Formula, dict[str, tuple[Event, Formula]]] = defaultdict(dict)
     for event in equations.events:
         if event.priority is not None and not event.persistent:
             for condition in _conditions(event.trigger):
-                waiting_for[_spelling(condition)][event.name] = event
+                waiting_for[condition][event.name] = event, event.priority
 
     for rivals in waiting_for.values():
-        for one, other in combinations(rivals.values(), 2):
+        for (one, priority), (other, other_priority) in combinations(rivals.values(), 2):
             cancel = _cancels(one, other, rule_reads) and _cancels(other, one, rule_reads)
-            if cancel and _may_tie(one.priority, other.priority, defaults):
+            if cancel and _may_tie(priority, other_priority, defaults):
                 element = f"events '{one.name}' and '{other.name}'"
                 remedy = "Give them different numbers as priorities."
                 raise unsupported(equations.name, "a random choice between equal priorities", element, remedy)
@@ -42,11 +42,6 @@ def _conditions(trigger: Formula) -> list[Formula]:
             seen.add(id(node))
             pending.extend(node.args)
     return conditions
-
-
-def _spelling(formula: Formula) -> tuple[str, ...]:
-    """Stands in for SymPy's `==`, which recurses."""
-    return tuple(operator_of(node) if node.args else str(node) for node in walk([formula]))
 
 
 def _may_tie(one: Formula, other: Formula, defaults: dict[str, Formula]) -> bool:
