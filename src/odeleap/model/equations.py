@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from odeleap.model.formulas import Formula
+from odeleap.model.stoichiometry import Balance, balance_of
 
 
 @dataclass(frozen=True)
@@ -74,3 +75,14 @@ class Equations:
     def columns(self) -> tuple[str, ...]:
         """The columns of a state array: the states, then for each event whether its trigger was last true."""
         return (*(state.name for state in self.states), *(f"triggered({event.name})" for event in self.events))
+
+    @cached_property
+    def reactions(self) -> frozendict[str, Formula]:
+        """Each reaction's kinetic law, in the model's order. A Python function has none."""
+        return frozendict({rule.name: rule.formula for rule in self.rules if rule.kind == "reaction"})
+
+    @cached_property
+    def stoichiometry(self) -> frozendict[str, Balance]:
+        """The row of each state whose rate is a sum over reactions. The others have only their `rate`."""
+        rows = {state.name: balance_of(state.rate, self.reactions) for state in self.states}
+        return frozendict({name: row for name, row in rows.items() if row is not None})
