@@ -13,7 +13,7 @@ from odeleap.model.formulas import Formula, operator_of, walk
 
 _CHAINS = {"add": (operator.add, 0.0), "multiply": (operator.mul, 1.0)}
 _FUNCTIONS = frozenset("exp log sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh".split())
-_HIGHEST_PRODUCT = 16
+_HIGHEST_PRODUCT = 16  # of the whole powers that are multiplied out. Tuned: past it, a peer gets its own `pow`
 
 
 def translate_rates(equations: Equations, given: Mapping[str, Any], library: Any) -> list[Any]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-Reads = Mapping[str, Iterable[str]]
+type Reads = Mapping[str, Iterable[str]]  # for each name, those that its definition reads
 
 
 def needed_by(names: Iterable[str], reads: Reads) -> set[str]:

@@ -8,6 +8,8 @@ from odeleap.kernels.model.survey import traced_dynamics
 from odeleap.kernels.model.terms import Sum, combined, expanded
 from odeleap.model.equations import Equations
 
+_DIGITS = 14  # of a weight. A double's last two hold the elimination's rounding, which would spoil whole numbers
+
 
 @dataclass(frozen=True)
 class Law:
@@ -20,7 +22,8 @@ class Law:
 def conservation_laws(equations: Equations, varied: Iterable[str], preference: Iterable[int] = ()) -> list[Law]:
     """The laws that hold between events for any values of the `varied` parameters.
 
-    States early in `preference` become the dependent ones.
+    States early in `preference` become the dependent ones. The laws span the left null space of the rates' terms.
+    Unlike `Equations.stoichiometry`, the terms exist without reactions, and leave out a reaction that is switched off.
     """
     with new_graph():
         sums = expanded(traced_dynamics(equations, varied).all_rates)
@@ -38,5 +41,5 @@ def conservation_laws(equations: Equations, varied: Iterable[str], preference: I
         if terms:
             pivots.append((next(iter(terms)), terms, weights))
         else:
-            laws.append(Law(state, {i: float(f"{weights[i]:.14g}") for i in range(len(sums)) if i in weights}))
+            laws.append(Law(state, {i: float(f"{weights[i]:.{_DIGITS}g}") for i in sorted(weights)}))
     return sorted(laws, key=lambda law: law.dependent)

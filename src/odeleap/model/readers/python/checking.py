@@ -7,13 +7,19 @@ from typing import Any
 import numpy as np
 
 from odeleap.model.formulas import TIME, Formula, names_in
-from odeleap.model.readers.python.evaluation import Program, distance
+from odeleap.model.readers.python.evaluation import Evaluator, distance
 from odeleap.model.readers.python.parameters import Arguments
 from odeleap.model.readers.python.points import beside_switches, spread
 
+# Tuned: more points find rarer disagreements, and each costs a call of the function. A large one gets fewer.
 _MOST_POINTS, _FEWEST_POINTS = 256, 24
-_OPERATIONS_IN_ALL = 1_000_000  # a large function gets fewer points
+_OPERATIONS_IN_ALL = 1_000_000
+# A relative gap below this passes with no bound on its rounding. Tuned: a smaller one computes that bound more often.
 _SURELY_EQUAL = 1e-9
+# Relative moves of a point, by some last bits to each side. The first and the last are the point itself.
+_NUDGES = 2.0**-50 * np.array([0, 1, -2, 3, -4, 5, -6, 7, -8, 0])
+_NOISE_MARGIN = 10  # so few samples miss the worst rounding. Tuned: more accepts noisier functions, and larger faults
+_MOST_SHOWN = 8  # values of a point, in a message
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,8 @@ def disagreement(
     leaves = arguments.leaves.values()
     names = [TIME.name, *starts, *(name for leaf in leaves for name in leaf.names)]
     start = np.concatenate([[0], list(starts.values()), *(leaf.defaults for leaf in leaves)])
-    program, random = Program(rates), np.random.default_rng(0)
-    count = min(max(_OPERATIONS_IN_ALL // len(program.nodes), _FEWEST_POINTS), _MOST_POINTS)
+    evaluator, random = Evaluator(rates), np.random.default_rng(0)
+    count = min(max(_OPERATIONS_IN_ALL // len(evaluator.nodes), _FEWEST_POINTS), _MOST_POINTS)
 
     def symbols(points: Any) -> dict[str, Any]:
         return dict(zip(names, points, strict=True))
@@ -44,21 +50,21 @@ def disagreement(
     function = _OnNumbers(f, arguments, len(starts))
     with np.errstate(all="ignore"):
         points = spread(start, len(starts), [len(leaf.names) for leaf in leaves], count, random)
-        points = np.hstack([points, beside_switches(program.nodes, names, points, random)])
-        is_meant = Program(assumptions)(symbols(points)).all(axis=0)
-        is_meant[0] = True
+        points = np.hstack([points, beside_switches(evaluator.nodes, names, points, random)])
+        is_meant = Evaluator(assumptions)(symbols(points)).all(axis=0)
+        is_meant[0] = True  # the start
         points = points[:, is_meant]
         expected = function(points)
         if len(function.failures) == points.shape[1]:
             raise function.failures[0]
         got = np.hstack(
-            [program(symbols(part)) for part in np.array_split(points, points.shape[1] // count + 1, axis=1)]
+            [evaluator(symbols(part)) for part in np.array_split(points, points.shape[1] // count + 1, axis=1)]
         )
         gaps = np.where(np.isfinite(expected), distance(expected, got), 0)
         doubtful = np.flatnonzero((gaps > _SURELY_EQUAL * abs(expected)).any(axis=0))
         for first in range(0, len(doubtful), count):
             columns = doubtful[first : first + count]
-            wrong = gaps[:, columns] > program.errors(symbols(points[:, columns])) + np.finfo(float).tiny
+            wrong = gaps[:, columns] > evaluator.errors(symbols(points[:, columns])) + np.finfo(float).tiny
             for column, rows in zip(columns, wrong.T, strict=True):
                 if rows.any():
                     rows &= gaps[:, column] > function.noise(points[:, column])
@@ -90,9 +96,9 @@ class _OnNumbers:
 
         One that gives two answers at the same point is not rounding, and gets no allowance.
         """
-        nearby = self(point[:, None] * (1 + 2.0**-50 * np.array([0, 1, -2, 3, -4, 5, -6, 7, -8, 0])))
+        nearby = self(point[:, None] * (1 + _NUDGES))
         scatter = np.nan_to_num(abs(np.diff(nearby)), nan=0).max(axis=1)
-        return np.where(nearby[:, 0] == nearby[:, -1], 10 * scatter, 0)
+        return np.where(nearby[:, 0] == nearby[:, -1], _NOISE_MARGIN * scatter, 0)
 
     def _at(self, point: Any) -> Any:
         values, first = {}, 1 + self._states
@@ -114,5 +120,5 @@ def flattened(rates: Any) -> list[Any]:
 
 def _described(point: dict[str, Any], rate: Formula, state: str) -> str:
     names = list(dict.fromkeys([TIME.name, state, *names_in(rate), *point]))
-    shown = [f"{'t' if name == TIME.name else name} = {point[name]:.9g}" for name in names[:8]]
-    return ", ".join(shown) + (", ..." if len(names) > 8 else "")
+    shown = [f"{'t' if name == TIME.name else name} = {point[name]:.9g}" for name in names[:_MOST_SHOWN]]
+    return ", ".join(shown) + (", ..." if len(names) > _MOST_SHOWN else "")

@@ -10,8 +10,8 @@ lazy from scipy import special
 
 from odeleap.model.formulas import ARITY, TRUTHS, Formula, operator_of, walk
 
-_ROUNDING = 2.0**-22  # the function may keep some of its numbers in float32
-_EXACT = (*TRUTHS, "floor", "select", "min", "max", "abs")
+_ROUNDING = 2.0**-22  # twice the epsilon of float32, in which the function may keep some of its numbers
+_EXACT = (*TRUTHS, "floor", "select", "min", "max", "abs")  # these never round
 _OPERATORS: dict[str, Callable[..., Any]] = {name: getattr(np, name, math.nan) for name in ARITY} | {  # type: ignore[assignment]
     "add": lambda *terms: reduce(np.add, terms),
     "multiply": lambda *factors: reduce(np.multiply, factors),
@@ -25,7 +25,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {name: getattr(np, name, math.nan) f
 }
 
 
-class Program:
+class Evaluator:
     def __init__(self, formulas: Iterable[Formula]) -> None:
         formulas = list(formulas)
         self.nodes = list(walk(formulas))
@@ -44,11 +44,12 @@ class Program:
         errors: list[Any] = []
         for value, (operator, rows) in zip(values, self._steps, strict=True):
             error = 0.0 if operator in _EXACT else np.where(np.isfinite(value), _ROUNDING * abs(value), 0)
+            weight = 1 if operator in _EXACT else 0.5  # a jump or a kink is on one side; a slope is the mean of both
             for place, row in enumerate(rows):
                 operands = [values[one] for one in rows]
                 for sign in (-1, 1) if np.any(errors[row]) else ():
                     operands[place] = values[row] + sign * errors[row]
-                    error = error + distance(_OPERATORS[operator](*operands), value) / (2 - (operator in _EXACT))
+                    error = error + distance(_OPERATORS[operator](*operands), value) * weight
             errors.append(np.minimum(error, 1) if operator in TRUTHS else error)
         return self._table(errors, symbols)
 

@@ -27,7 +27,7 @@ def rewritten(code: CodeType) -> CodeType | None:
         return None
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=16)  # source files. Tuned: it trades memory against compiling a file again
 def _copies(source: str, filename: str) -> dict[Any, CodeType]:
     """The whole file is compiled, though never run, so that closures and private names come out the same."""
     tree = ast.parse(source)

@@ -15,7 +15,7 @@ from odeleap.model.readers.python.scalars import Traced, is_scalar
 from odeleap.model.readers.python.special import polynomial
 from odeleap.model.readers.python.trace import Untraceable, current
 
-MOST_KNOTS = 20_000
+_MOST_KNOTS = 20_000  # tuned: every knot becomes code, so a longer table compiles for longer
 
 
 def holds_numbers(rows: Any) -> bool:
@@ -147,8 +147,8 @@ def _lines(x: Any, knots: Any, values: Any) -> Any:
 
 def _lookup(x: Any, edges: Sequence[Any], piece: Callable[[int], Any], ties_go_left: bool = False) -> Any:
     """The piece that holds `x`. There is one piece more than there are edges."""
-    if len(edges) > MOST_KNOTS:
-        raise Untraceable(f"A table is past the limit of {MOST_KNOTS:,} knots. Thin it, or fit a spline to it.")
+    if len(edges) > _MOST_KNOTS:
+        raise Untraceable(f"A table is past the limit of {_MOST_KNOTS:,} knots. Thin it, or fit a spline to it.")
 
     def between(first: int, last: int) -> Any:
         if first == last:

@@ -14,8 +14,9 @@ import numpy as np
 from odeleap.model.formulas import Formula, number, operator_of
 from odeleap.model.validation import OPERATIONS
 
-MOST_PATHS = 1024
-_MOST_DECISIONS = 1_000_000
+# Both are tuned: larger ones accept more branching, and take longer to refuse a loop that never ends.
+MOST_PATHS = 1024  # through one piece of code: ten independent branches
+_MOST_DECISIONS = 1_000_000  # in the whole function
 MUTABLE = (list, dict, set, deque, np.ndarray)
 
 

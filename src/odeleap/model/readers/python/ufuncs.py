@@ -26,6 +26,7 @@ def _sign(x: Any) -> Any:
 
 
 def _log1p(x: Any) -> Any:
+    """`1 + x` loses the digits of a small x. Either form is accurate round 0.5."""
     return choose(abs(x) < 0.5, 2 * np.arctanh(x / (2 + x)), np.log(1 + x))
 
 

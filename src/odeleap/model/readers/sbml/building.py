@@ -71,7 +71,8 @@ def _driven(free: list[Quantity], events: tuple[Event, ...]) -> list[str]:
 
 def _state(quantity: Quantity, changing: set[str]) -> State:
     """A species' rate has the form that `stoichiometry.balance_of` reads."""
-    rate, volume, compartment = quantity.rate_rule, None, quantity.concentration_in
+    rate, compartment = quantity.rate_rule, quantity.concentration_in
+    volume = None
     if rate is None:
         fluxes = [] if quantity.is_boundary or quantity.is_constant else quantity.fluxes or []
         rate = add(*fluxes)

@@ -70,5 +70,5 @@ def _size(unit: Any) -> float:
     multiplier = unit.getMultiplier()
     if not math.isfinite(multiplier):
         return multiplier
-    digits, _, power = f"{multiplier:.11e}".partition("e")
+    digits, _, power = f"{multiplier:.11e}".partition("e")  # twelve digits, which drops a tool's rounding
     return float(f"{digits}e{int(power) + unit.getScale()}")
