@@ -6,10 +6,12 @@ from pathlib import Path
 
 from odeleap.errors import InputError, ModelError, did_you_mean
 from odeleap.model.equations import Equations
+from odeleap.model.readers.antimony import antimony_to_sbml
 from odeleap.model.readers.files import read_text
 from odeleap.model.validation import FILE_SIZE
+lazy from odeleap.model.readers.sbml import read_sbml  # libsbml is slow to import, and a saved surrogate never needs it
 
-EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parent / "examples").glob("*.ant"))}
+EXAMPLES = {path.stem: path for path in sorted((Path(__file__).parents[1] / "examples").glob("*.ant"))}
 
 # A line break, a statement's end, a tag, a reaction's arrow, or a rule.
 _MODEL_TEXT = re.compile(r"[\n;<]|[-=]>|[':] ?=")
@@ -24,7 +26,7 @@ def read_model(source: str | os.PathLike[str]) -> Equations:
     if os.path.isfile(given):  # unlike Path.is_file, it accepts text that is too long to be a path
         return _read(read_text(path), path.name, path.absolute().parent)
     if given in EXAMPLES:
-        return _read(read_text(EXAMPLES[given]), given, EXAMPLES[given].parent)
+        return _read(read_text(EXAMPLES[given].with_suffix(".xml")), given, EXAMPLES[given].parent)
     if isinstance(source, str) and _MODEL_TEXT.search(given):
         FILE_SIZE.enforce(len(given), "The model's text")
         return _read(given.removeprefix("\ufeff"), "model", Path.cwd())
@@ -43,10 +45,5 @@ def _read(text: str, name: str, folder: Path) -> Equations:
         raise ModelError(f"{name} is a surrogate, not a model. Use `odeleap verify`, or `Surrogate.load(...).model`.")
     if "\0" in text:
         raise ModelError(f"{name} is not UTF-8 text. Unpack it if it is an archive, or save the model as UTF-8.")
-
-    # libsbml is slow to import, and a saved surrogate never needs it.
-    from odeleap.model.readers.antimony import antimony_to_sbml
-    from odeleap.model.readers.sbml import read_sbml
-
     sbml = text if text.lstrip().startswith("<") else antimony_to_sbml(text, name, folder)
     return read_sbml(sbml, name, folder)
