@@ -3,6 +3,8 @@
 import json
 import os
 import secrets
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +14,9 @@ from odeleap.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+# Windows replaces no file that is open, and a virus scanner opens each new one for a moment. So try for about a second.
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 0.6) if sys.platform == "win32" else ()
+
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
@@ -20,12 +25,23 @@ def replacing(path: PathLike) -> Iterator[Path]:
     partial = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
     try:
         yield partial
-        partial.replace(target)
+        _replace(partial, target)
     except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place, or make room there.") from error
+        remedy = "close any program that has it open" if isinstance(error, PermissionError) else "make room there"
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place, or {remedy}.") from error
     finally:
         if partial.exists():
             partial.unlink()
+
+
+def _replace(partial: Path, target: Path) -> None:
+    for pause in _PAUSES:
+        try:
+            partial.replace(target)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    partial.replace(target)
 
 
 def require_writable(path: PathLike) -> None:
