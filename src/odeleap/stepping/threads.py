@@ -17,7 +17,7 @@ _SMALLEST_CHUNK = 32  # a whole number of groups for every kernel
 _CHUNK_SECONDS = 0.1
 _WORTH_SHARING_SECONDS = 3e-4
 
-_threads = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_threads = os.process_cpu_count() or 1
 
 
 def set_num_threads(count: int) -> None:
