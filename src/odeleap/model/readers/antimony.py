@@ -50,8 +50,8 @@ def antimony_to_sbml(text: str, name: str, folder: Path) -> str:
     if result.returncode == _NOT_INSTALLED:
         raise ModelError(
             f"{name} is not SBML, and reading Antimony needs the package `antimony`, which is not installed. It has no "
-            "current build for Linux on ARM. Give the model as SBML, which `antimony.getSBMLString` writes on another "
-            "machine, or as a Python function."
+            "current build for Linux on ARM, nor for macOS before 14. Give the model as a Python function, or as SBML, "
+            "which `antimony.getSBMLString` writes on another machine."
         )
     if result.returncode == _OUT_OF_TIME:
         raise ModelError(f"{name} is past the limit of {seconds} s of CPU time for reading Antimony. Give it as SBML.")
