@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from saved_files import written
 from trained import error_measure, train_unhurried
 
 import odeleap
@@ -52,7 +53,8 @@ def test_saving_again_changes_nothing(oscillator, tmp_path):
     oscillator.save(tmp_path / "again.leap")
     again = Surrogate.load(tmp_path / "again.leap")
     assert (again.fallback.rtol, again.record) == (oscillator.fallback.rtol, oscillator.record)
-    assert again.network.to_data() == oscillator.network.to_data()
+    again.save(tmp_path / "once more.leap")
+    assert written(tmp_path / "once more.leap") == written(tmp_path / "again.leap")
 
 
 def test_verification_sees_a_fallback_that_drifts():

@@ -1,30 +1,20 @@
 """A network that predicts a run's next samples from its last few, with no model behind it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, fields
 from typing import Any, Self
 
 import numpy as np
 
-from odeleap.data import container
 from odeleap.data.recordings import Recordings, as_recordings, is_labelled, same_interval
 from odeleap.errors import InputError
+from odeleap.forecaster import file_format
 from odeleap.forecaster.recurrence import Recurrence
 from odeleap.forecaster.report import ForecastReport
-from odeleap.forecaster.scaling import FEATURES, Scaling
-from odeleap.stepping.arguments import Floats, as_count, as_number, as_numbers
+from odeleap.forecaster.scaling import Scaling
+from odeleap.stepping.arguments import Floats, as_count, as_numbers
 from odeleap.storage import PathLike
 
-_MOST_NUMBERS = 100_000  # in one window and in one forecast, which bounds the kernel's memory and its indices
-_NUMBERS_AT_ONCE = 500_000
-
-
-def require_sizes(history: int, lookahead: int, variables: int) -> None:
-    if max(history, lookahead) * variables > _MOST_NUMBERS:
-        raise InputError(
-            f"{max(history, lookahead):,} samples of {variables:,} variables are more than the {_MOST_NUMBERS:,} "
-            "numbers that a forecaster reads or predicts at once. Choose fewer variables, or sample less often."
-        )
+_NUMBERS_AT_ONCE = 500_000  # bounds the memory of the features, and holds several of the largest windows
 
 
 class Forecaster:
@@ -70,32 +60,14 @@ class Forecaster:
         return result
 
     def save(self, path: PathLike) -> None:
-        data = {
-            "variables": self.variables,
-            "history": self.history,
-            "interval": self.interval,
-            "report": self.report and asdict(self.report),
-        }
-        container.save(path, "forecaster", data, {"gates": self._gates, "head": self._head, **asdict(self._scaling)})
+        contents = file_format.Contents(
+            self.variables, self.history, self.interval, self._scaling, self._gates, self._head, self.report
+        )
+        file_format.save(path, contents)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        return container.load(path, "forecaster", cls._from_file)
-
-    @classmethod
-    def _from_file(cls, data: dict[str, Any], arrays: dict[str, Floats]) -> Self:
-        """The kernel trusts these sizes, so each is checked."""
-        scaling = Scaling(*(arrays[field.name].astype(np.float64) for field in fields(Scaling)))
-        scaling.check()
-        variables, history = [str(name) for name in data["variables"]], as_count(data["history"], "history", 1)
-        require_sizes(history, len(scaling.reach), len(variables))
-        interval = None if data["interval"] is None else as_number(data["interval"], "interval", lowest=1e-300)
-        report = data["report"] and ForecastReport.from_data(data["report"])
-        forecaster = cls(variables, history, interval, scaling, arrays["gates"], arrays["head"], report)
-        recipe, count = forecaster._every_sample.recipe, len(scaling.knee)
-        if (len(variables), recipe.inputs, recipe.outputs) != (count, FEATURES * count, scaling.reach.size):
-            raise ValueError("its network does not fit its variables")
-        return forecaster
+        return cls(*file_format.load(path))
 
     def _windows(self, recent: Any) -> Floats:
         if is_labelled(recent) or isinstance(recent, Recordings):

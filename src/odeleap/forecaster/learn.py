@@ -10,9 +10,9 @@ import torch
 
 from odeleap.data.recordings import Recordings, as_recordings
 from odeleap.errors import InputError
-from odeleap.forecaster.forecaster import Forecaster, require_sizes
+from odeleap.forecaster.forecaster import Forecaster
 from odeleap.forecaster.learner import BATCH, Lessons, Memory
-from odeleap.forecaster.recurrence import Recurrence
+from odeleap.forecaster.recurrence import Recurrence, require_sizes
 from odeleap.forecaster.report import ForecastReport, too_short_notice
 from odeleap.forecaster.windows import Rows, Windows, choose_scaling, deviations_of, score
 from odeleap.stepping.arguments import Floats, as_count, as_number

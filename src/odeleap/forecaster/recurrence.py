@@ -5,9 +5,20 @@ from typing import Any
 import numpy as np
 
 from odeleap.compiler.cache import Kernel, kernel_for
+from odeleap.errors import InputError
 from odeleap.kernels.networks.forecasting import ForecastKernel
 from odeleap.stepping.arguments import Floats
 from odeleap.stepping.threads import Pacer
+
+_MOST_NUMBERS = 100_000  # in one window and in one forecast, which bounds the kernel's memory and its indices
+
+
+def require_sizes(history: int, lookahead: int, variables: int) -> None:
+    if max(history, lookahead) * variables > _MOST_NUMBERS:
+        raise InputError(
+            f"{max(history, lookahead):,} samples of {variables:,} variables are more than the {_MOST_NUMBERS:,} "
+            "numbers that a forecaster reads or predicts at once. Choose fewer variables, or sample less often."
+        )
 
 
 class Recurrence:

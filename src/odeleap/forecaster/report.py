@@ -1,7 +1,6 @@
 """What a forecaster got wrong on runs that it never saw, beside two forecasts that need no training."""
 
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 
@@ -31,11 +30,6 @@ class ForecastReport:
     continued: Score | None  # several lookaheads on, where the test runs are long enough
     steps: int
     seconds: float
-
-    @classmethod
-    def from_data(cls, data: dict[str, Any]) -> Self:
-        scores: dict[str, Any] = {name: data[name] and Score(**data[name]) for name in ("at_lookahead", "continued")}
-        return cls(**data | scores)
 
     def __str__(self) -> str:
         score, runs = self.at_lookahead, self.runs

@@ -1,9 +1,9 @@
 """What a surrogate is for: its step, its horizon, and the cells that it will meet."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from odeleap.data.ranges import Range, as_ranges
+from odeleap.data.ranges import Range, Ranges, as_ranges
 from odeleap.errors import InputError
 from odeleap.stepping.arguments import as_number
 from odeleap.stepping.model import Model
@@ -26,7 +26,19 @@ class Job:
     varied: tuple[str, ...] = ()  # the parameters among `parameters` and `inputs`, in the model's order
 
     @classmethod
-    def checked(cls, model: Model, dt: Any, horizon: Any, tolerance: Any, **more: Any) -> Self:
+    def checked(
+        cls,
+        model: Model,
+        dt: Any,
+        horizon: Any,
+        tolerance: Any,
+        *,
+        parameters: Ranges | None = None,
+        initial: Ranges | None = None,
+        inputs: Ranges | None = None,
+        from_rest: bool = False,
+        division: bool = False,
+    ) -> Self:
         dt, horizon = as_number(dt, "dt"), as_number(horizon, "horizon")
         tolerance = as_number(tolerance, "tolerance")
         if not 0 < dt <= horizon:
@@ -41,25 +53,16 @@ class Job:
             raise InputError(f"tolerance is a share, such as 0.01 for 1%, from 1e-5 up to below 1, not {tolerance:g}.")
         if not model.equations.states:
             raise InputError(f"{model.name} has no states, so there is nothing to step. Use model.observe.")
-        parameters, initial, inputs = (as_ranges(more.get(kind), kind) for kind in ("parameters", "initial", "inputs"))
-        for name in inputs.keys() & (parameters.keys() | initial.keys()):
+        fixed, starts = as_ranges(parameters, "parameters"), as_ranges(initial, "initial")
+        hosted = as_ranges(inputs, "inputs")
+        for name in hosted.keys() & (fixed.keys() | starts.keys()):
             raise InputError(f"{name} is given as an input and with a fixed range too. Keep one.")
-        model.parameter_order(parameters)
-        model.state_order(initial)
-        varied = model.parameter_order([*parameters, *(name for name in inputs if name not in model.states)])
-        from_rest, division = bool(more.get("from_rest")), bool(more.get("division"))
+        model.parameter_order(fixed)
+        model.state_order(starts)
+        varied = model.parameter_order([*fixed, *(name for name in hosted if name not in model.states)])
         if from_rest and model.reads_time:
             raise InputError(f"{model.name} reads time, so it has no rest to start from. Leave from_rest out.")
-        return cls(dt, horizon, tolerance, parameters, initial, inputs, from_rest, division, varied)
-
-    @classmethod
-    def from_data(cls, model: Model, data: dict[str, Any]) -> Self:
-        kinds = ("parameters", "initial", "inputs")
-        ranges = {kind: {name: Range(**one) for name, one in data[kind].items()} for kind in kinds}
-        return cls.checked(model, **(data | ranges))
-
-    def to_data(self) -> dict[str, Any]:
-        return asdict(self)
+        return cls(dt, horizon, tolerance, fixed, starts, hosted, bool(from_rest), bool(division), varied)
 
     @property
     def steps(self) -> int:

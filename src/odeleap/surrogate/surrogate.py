@@ -10,17 +10,16 @@ from typing import Any, Self
 import numpy as np
 import numpy.typing as npt
 
-from odeleap.data import container
 from odeleap.kernels.batch import Layout
 from odeleap.kernels.networks.leaping import DOUBTED, LeapKernel
 from odeleap.locks import hold_across_fork
 from odeleap.scenarios.job import Job
 from odeleap.stepping.arguments import Floats, Statuses, Values
 from odeleap.stepping.chain import Link
-from odeleap.stepping.model import Model
-from odeleap.stepping.solver import TIGHTEST_RTOL, Solver
+from odeleap.stepping.solver import Solver
 from odeleap.stepping.stepper import Stepper
-from odeleap.storage import PathLike, strict_json
+from odeleap.storage import PathLike
+from odeleap.surrogate import file_format
 from odeleap.surrogate.network import Network
 from odeleap.surrogate.relay import Relay
 
@@ -96,27 +95,11 @@ class Surrogate(Stepper):
         return dict(counts.most_common())
 
     def save(self, path: PathLike) -> None:
-        data = {
-            "model": self.model.to_data(),
-            "job": self.job.to_data(),
-            "network": self.network.to_data(),
-            "fallback_rtol": self.fallback.rtol,
-            "record": strict_json(self.record),
-        }
-        container.save(path, "surrogate", data, {"weights": self.network.weights})
+        file_format.save(path, file_format.Contents(self.job, self.network, self.fallback, self.record))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        def build(data: dict[str, Any], arrays: dict[str, Floats]) -> Any:
-            model = Model.from_data(data["model"])
-            job = Job.from_data(model, data["job"])
-            network = Network.from_data(model, job, data["network"], arrays["weights"])
-            rtol = data["fallback_rtol"]
-            if "horizons" not in data["network"]:
-                rtol = _lasting_rtol(rtol, network)
-            return cls(job, network, Solver(model, rtol), dict(data["record"]))
-
-        return container.load(path, "surrogate", build)
+        return cls(*file_format.load(path))
 
     @property
     def _never_leaps(self) -> bool:
@@ -124,15 +107,6 @@ class Surrogate(Stepper):
 
     def _tally(self, reasons: tuple[str, ...]) -> Floats:
         return self._tallies.setdefault(reasons, np.zeros(len(reasons)))
-
-
-def _lasting_rtol(rtol: float, network: Network) -> float:
-    """For a file whose solver was chosen on a horizon or two.
-
-    Over a hundred, errors grow a hundredfold if they add up. They may grow with the square of that, and a time limit
-    shows that they were growing. A further factor of ten allows for errors that are not in proportion to rtol.
-    """
-    return max(float(f"{rtol * (1e-3 if network.latest == math.inf else 1e-5):.1g}"), TIGHTEST_RTOL)
 
 
 def _add(tally: Floats, counts: Floats) -> None:

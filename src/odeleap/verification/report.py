@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from odeleap.stepping.arguments import as_count
 from odeleap.stepping.solver import Solver
 from odeleap.stepping.threads import get_num_threads
 from odeleap.storage import strict_json
+from odeleap.surrogate.file_format import job_to_data
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.verification import evidence
 from odeleap.verification.findings import LONG_RUN, Findings
@@ -32,17 +33,63 @@ class Report(Findings):
         return as_text(self)
 
     def to_data(self) -> dict[str, Any]:
-        """Strict JSON: a number that is not finite is text, such as "Infinity"."""
-        derived = {name: getattr(self, name) for name in ("verdict", "kept", "tolerance", "speed_up", "break_even")}
-        return strict_json(derived | asdict(self))
+        """Strict JSON: a number that is not finite is text, such as "Infinity".
+
+        Users' scripts and `.leap` files hold these keys, so none may change.
+        """
+        data = {
+            "verdict": self.verdict,
+            "kept": self.kept,
+            "tolerance": self.tolerance,
+            "speed_up": self.speed_up,
+            "break_even": self.break_even,
+            "model": self.model,
+            "time_units": self.time_units,
+            "job": self.job,
+            "cells": self.cells,
+            "error": self.error,
+            "worst": self.worst,
+            "no_change": self.no_change,
+            "no_change_worst": self.no_change_worst,
+            "outside": self.outside,
+            "leaped": self.leaped,
+            "why_solved": self.why_solved,
+            "latest": self.latest,
+            "failed": self.failed,
+            "failed_within": self.failed_within,
+            "seconds": self.seconds,
+            "solver_seconds": self.solver_seconds,
+            "solver_rtol": self.solver_rtol,
+            "threads": self.threads,
+            "training": self.training,
+            "evidence": self.evidence,
+        }
+        return strict_json(data)
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> Self:
-        values: dict[str, Any] = {
-            one.name: float(data[one.name]) if one.type is float else data[one.name] for one in fields(cls)
-        }
-        values["outside"] = {name: float(error) for name, error in data["outside"].items()}
-        return cls(**values)
+        return cls(
+            model=data["model"],
+            time_units=data["time_units"],
+            job=data["job"],
+            cells=data["cells"],
+            error=float(data["error"]),
+            worst=float(data["worst"]),
+            no_change=float(data["no_change"]),
+            no_change_worst=float(data["no_change_worst"]),
+            outside={name: float(error) for name, error in data["outside"].items()},
+            leaped=float(data["leaped"]),
+            why_solved=data["why_solved"],
+            latest=float(data["latest"]),
+            failed=float(data["failed"]),
+            failed_within=data["failed_within"],
+            seconds=float(data["seconds"]),
+            solver_seconds=float(data["solver_seconds"]),
+            solver_rtol=float(data["solver_rtol"]),
+            threads=data["threads"],
+            training=data["training"],
+            evidence=data["evidence"],
+        )
 
     @classmethod
     def recorded(cls, surrogate: Surrogate) -> Self:
@@ -77,7 +124,7 @@ def measure(surrogate: Surrogate, trials: Trials, cells: int) -> Report:
     return Report(
         model=model.name,
         time_units=model.equations.time_units,
-        job=job.to_data(),
+        job=job_to_data(job),
         cells=int(trial.finished.sum()),
         error=score.error,
         worst=score.worst,
