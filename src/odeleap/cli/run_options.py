@@ -71,8 +71,8 @@ def sample_times(
         raise InputError(f"--at {max(schedule):g} comes after the run ends at {until:g}. Raise --until, or drop it.")
     if points is not None and dt is not None:
         raise InputError("--points and --dt both set the spacing of the samples. Keep one.")
-    if points is None and dt is None:
-        dt = getattr(stepper, "dt", None)  # a surrogate's network takes only whole steps
+    if points is None and dt is None and stepper.trained_for:
+        dt = stepper.trained_for.dt  # a network takes only whole steps
     if dt is None:
         dt = (until - start) / ((points or _DEFAULT_POINTS) - 1)
     if not 0 < dt < math.inf:

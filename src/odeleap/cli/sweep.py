@@ -74,17 +74,17 @@ def sweep(
             chunk=chunk,
             progress=lambda done, total: show(f"{100 * done // total}% of {total:,} runs", done / total),
         )
-    _summarise(result, output, is_surrogate=hasattr(stepper, "dt"))
+    _summarise(result, output, has_network=stepper.trained_for is not None)
     if sum(result.failures.values()) == result.runs:
         raise typer.Exit(1)
 
 
-def _summarise(result: SweepResult, output: Path, is_surrogate: bool) -> None:
+def _summarise(result: SweepResult, output: Path, has_network: bool) -> None:
     earlier = f" ({result.resumed:,} were done before)" if result.resumed else ""
     print(f"{output} holds {result.runs:,} runs{earlier}; {sum(result.failures.values()):,} failed.")
     for status, count in result.failures.items():
         print(f"  {count:,} {status.name.lower()}: {status.explanation}")
     if cause := result.why_failed():
         print(cause)
-    if is_surrogate:
+    if has_network:
         print(f"The network took {result.leaped:.1%} of the steps, and the solver the rest.")

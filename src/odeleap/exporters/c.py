@@ -9,8 +9,10 @@ from odeleap.exporters.library import Library
 from odeleap.exporters.text import render
 from odeleap.stepping.arguments import Floats
 
-_TEST_CELLS = 5
+_TEST_CELLS = 5  # one alone, and the others as a batch
 _TEST_STEPS = 3
+_RTOLS_APART = 10  # rtol bounds one inner step's error, and those of a run add up
+_FLOAT_ROUNDING = 1e-5  # about a hundred roundings of float32, which the self-test checks too
 
 
 def c_files(library: Library) -> dict[str, str]:
@@ -21,9 +23,9 @@ def c_files(library: Library) -> dict[str, str]:
 
 def _expectations(library: Library) -> dict[str, Any]:
     """Step a few cells here, for the self-test to repeat. A copy takes the steps, so `why_solved` stays as it is."""
-    stepper, model, job = copy(library.stepper), library.stepper.model, library.job
+    stepper, model, trained_for = copy(library.stepper), library.stepper.model, library.stepper.trained_for
     parameters, first = _test_cells(library)
-    dt = job.dt if job else _short_step(first, model.rates(first, parameters))
+    dt = trained_for.dt if trained_for else _short_step(first, model.rates(first, parameters))
     last, status = first.copy(), np.empty(_TEST_CELLS, np.int8)
     for step in range(_TEST_STEPS):
         stepper.step(last, dt, parameters, step * dt, out=last, status=status)
@@ -32,7 +34,7 @@ def _expectations(library: Library) -> dict[str, Any]:
         "steps": _TEST_STEPS,
         "cells": _TEST_CELLS,
         # Rounding may tip a choice of step size, or of network against solver. Then only the accuracy is left.
-        "tolerance": job.tolerance if job else max(1e-5, 10 * getattr(stepper, "rtol", 0)),
+        "tolerance": stepper.tolerance if trained_for else max(_FLOAT_ROUNDING, _RTOLS_APART * stepper.tolerance),
         "fits_float": _fit_float32(first, last, *parameters.values()),
         "arrays": {
             "given_parameters": np.transpose(list(parameters.values())).ravel(),
@@ -48,8 +50,8 @@ def _expectations(library: Library) -> dict[str, Any]:
 def _test_cells(library: Library) -> tuple[dict[str, Floats], Floats]:
     model, shares = library.stepper.model, np.linspace(0.3, 0.7, _TEST_CELLS)
     values = {name: model.parameters[name] * (0.5 + shares) for name in library.varied}
-    if library.job:
-        values |= {name: one.low + shares * (one.high - one.low) for name, one in library.job.ranges.items()}
+    if trained_for := library.stepper.trained_for:
+        values |= {name: low + shares * (high - low) for name, (low, high) in trained_for.ranges.items()}
     parameters: dict[str, Floats] = {name: values.pop(name) for name in library.varied}
     return parameters, model.initial_state(_TEST_CELLS, parameters, values)
 

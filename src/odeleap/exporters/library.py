@@ -13,10 +13,8 @@ from odeleap.exporters.text import checked_identifier, identifier_from
 from odeleap.kernels.batch import DETAILS, UNFINISHED, Layout
 from odeleap.kernels.model.evaluation import InitialKernel, ObserveKernel
 from odeleap.kernels.status import PENDING, Status
-from odeleap.scenarios.job import Job
 from odeleap.stepping.arguments import Floats
 from odeleap.stepping.stepper import Stepper
-from odeleap.surrogate.surrogate import Surrogate
 
 _WIDEST_LANES: dict[Kind, int] = {"f32": 16, "f64": 8}
 
@@ -50,35 +48,34 @@ class Library:
     name: str
     varied: tuple[str, ...]
     observed: tuple[str, ...]
-    job: Job | None  # what a surrogate was trained for
 
     @classmethod
     def checked(
         cls, stepper: Stepper, name: str | None, vary: Sequence[str] | None, observe: Sequence[str] | None
     ) -> Self:
-        model, job = stepper.model, getattr(stepper, "job", None)
+        model, trained_for = stepper.model, stepper.trained_for
         if not model.equations.states:
             raise InputError(f"{model.name} has no states, so there is nothing to step. Use model.observe.")
         asked = model.parameter_order([vary] if isinstance(vary, str) else vary or ())
-        if job and (untrained := [one for one in asked if one not in job.varied]):
+        if trained_for and (untrained := [one for one in asked if one not in trained_for.varied]):
             raise InputError(
-                f"The surrogate was trained with {untrained[0]!r} fixed, so the solver would take every cell in which "
-                "it differs. Train it with a range for that parameter, or export a Solver."
+                f"The network was trained with {untrained[0]!r} fixed, so it would take no cell in which that differs. "
+                "Train it with a range for that parameter, or export a Solver."
             )
         if observe is None:
             observe = [rule.name for rule in model.equations.rules if rule.kind != "view"]
         name = identifier_from(model.name) if name is None else checked_identifier(name)
-        return cls(stepper, name, job.varied if job else asked, model.variable_names(observe), job)
+        return cls(stepper, name, trained_for.varied if trained_for else asked, model.variable_names(observe))
 
     def context(self, kinds: Sequence[Kind], more: Mapping[str, Recipe] | None = None) -> dict[str, Any]:
         """What the templates are given, with entry points for these kinds of number, and a host's own kernels."""
-        model, kernels = self.stepper.model, _Kernels(self)
+        model, trained_for, kernels = self.stepper.model, self.stepper.trained_for, _Kernels(self)
         precisions = [kernels.add_precision(kind) for kind in kinds]
         return {
             **{role: kernels.add(recipe) for role, recipe in (more or {}).items()},
             "name": self.name,
-            "job": self.job,
-            "latest": self.stepper.network.latest if isinstance(self.stepper, Surrogate) else math.inf,
+            "job": trained_for,
+            "latest": trained_for.latest if trained_for else math.inf,
             "names": {"state": model.states, "parameter": self.varied, "observed": self.observed},
             "defaults": [model.parameters[name] for name in self.varied],
             "precisions": precisions,

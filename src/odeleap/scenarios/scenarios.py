@@ -1,7 +1,7 @@
 """Cells drawn for a job, with all that a host will do to them, and the runs that a stepper makes of them."""
 
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 import numpy.typing as npt
@@ -10,12 +10,22 @@ from odeleap.data.ranges import Range
 from odeleap.kernels.status import Status
 from odeleap.scenarios.edits import EDIT_CHANCE, Edit, Host, Integers, Rescaling, some_cells
 from odeleap.scenarios.job import Job
-from odeleap.stepping.arguments import Floats, Statuses
+from odeleap.stepping.arguments import Floats, Statuses, Values
 from odeleap.stepping.model import Model
 from odeleap.stepping.stepper import Stepper
 
 _JUMP_CHANCE = 0.1  # of each input, at each step
 _REST_HORIZONS = 4
+
+
+class Advancer(Protocol):
+    """What a run needs of a stepper, or of something that shares the cells among steppers."""
+
+    model: Model
+
+    def step(
+        self, states: Floats, dt: float, parameters: Values, t: float, out: Floats, status: Statuses
+    ) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,7 @@ class Scenario:
         edits: list[Edit] = [replace(edit, step=edit.step * parts) for edit in self.edits]
         return replace(self, dt=self.dt / parts, values=values, steps=steps, edits=edits)
 
-    def run(self, stepper: Stepper, dtype: npt.DTypeLike = np.float64) -> Runs:
+    def run(self, stepper: Advancer, dtype: npt.DTypeLike = np.float64) -> Runs:
         """Let a stepper run free. A cell that fails is NaN from then on."""
         model, states = stepper.model, self.start.astype(dtype)
         size = len(model.equations.states)

@@ -18,6 +18,7 @@ from odeleap.stepping.stepper import Stepper
 TIGHTEST_RTOL = 1e-13
 _TIGHTEST_IN_FLOAT32 = 1e-4
 _TIGHTEST_FOR_LOW_ORDER = 3e-4
+_FIRST_METHODS = 2  # an explicit and a stiff one
 
 
 class Solver(Stepper):
@@ -40,8 +41,8 @@ class Solver(Stepper):
     ) -> None:
         if not isinstance(model, Model):
             raise InputError(f"Solver needs a Model, not {model!r:.60}. Pass odeleap.Model.load(...).")
-        super().__init__(model)
         self.rtol, self.method = as_number(rtol, "rtol", lowest=TIGHTEST_RTOL), method
+        super().__init__(model, self.rtol)
         if self.rtol >= 1:
             raise InputError(f"rtol is a share of each state's size, and must be below 1, not {self.rtol:g}.")
         if method != "auto" and method not in METHODS:
@@ -69,6 +70,19 @@ class Solver(Stepper):
         }
 
     def links(self, layout: Layout) -> list[Link]:
+        return [self._link(kernel) for kernel in self._kernels(layout)]
+
+    def links_within(self, layout: Layout, window: tuple[float, float]) -> list[Link]:
+        """Its first methods, for steps within a window of time. They leave all other cells to links that follow."""
+        return [
+            self._link(replace(kernel, settings=replace(kernel.settings, is_last=False), window=window))
+            for kernel in self._kernels(layout)[:_FIRST_METHODS]
+        ]
+
+    def _link(self, kernel: SolveKernel) -> Link:
+        return Link(kernel, details=1 + len(self.model.states))
+
+    def _kernels(self, layout: Layout) -> list[SolveKernel]:
         stiff = "rodas3" if self.rtol >= _TIGHTEST_FOR_LOW_ORDER else "rodas5p"
         methods = ["cash-karp", stiff] if self.method == "auto" else [self.method]
         narrow = layout.states == "f32" and self.rtol >= _TIGHTEST_IN_FLOAT32 and self.model.fits_float32
@@ -81,7 +95,7 @@ class Solver(Stepper):
         if slides:
             kernels.append(SolveKernel(layout, "f64", replace(self._settings, method=methods[-1], slides=True)))
         kernels[-1] = replace(kernels[-1], settings=replace(kernels[-1].settings, is_last=True))
-        return [Link(kernel, details=1 + len(self.model.states)) for kernel in kernels]
+        return kernels
 
     def _by_state(self, atol: float | Mapping[str, float] | None) -> tuple[float, ...] | None:
         if atol is None:

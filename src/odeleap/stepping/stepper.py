@@ -1,8 +1,9 @@
-"""What the solver and the surrogate share: `step` and `simulate`."""
+"""What every stepper is: `step`, `simulate`, and the few things that other code may ask of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -32,11 +33,32 @@ from odeleap.stepping.simulation import Schedule, Simulation
 _LAST_SUCCESS = int(Status.LEAPED)  # looking up a member of an enumeration is slow
 
 
-class Stepper(ABC):
-    """Advances a batch of cells. It keeps nothing about them between calls, and can be shared among threads."""
+@dataclass(frozen=True)
+class TrainedFor:
+    """The steps that a stepper's network can take."""
 
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    dt: float  # and its whole multiples
+    varied: tuple[str, ...]  # the parameters that may differ between cells, in the model's order
+    ranges: Mapping[str, tuple[float, float]]  # the ends for each of those, and for some starting values
+    latest: float  # the time by which a step must end; it may be infinite
+
+
+class Bypass(NamedTuple):
+    """Another stepper that takes a whole call."""
+
+    stepper: Stepper
+    count: Callable[[int], None]  # hears how many cells it advanced
+
+
+class Stepper(ABC):
+    """Advances a batch of cells. It keeps nothing about them between calls, and can be shared among threads.
+
+    A kind of stepper defines `links` and `describe`. `tolerance` is the error that it aims at, as a share of a
+    state's size. One that has no network takes any step, and its `trained_for` is None.
+    """
+
+    def __init__(self, model: Model, tolerance: float, trained_for: TrainedFor | None = None) -> None:
+        self.model, self.tolerance, self.trained_for = model, tolerance, trained_for
         self._chains: dict[tuple[Any, ...], Chain] = {}
 
     @abstractmethod
@@ -47,6 +69,10 @@ class Stepper(ABC):
     def describe(self) -> dict[str, Any]:
         """What tells it from other steppers of its model, as JSON. Users' files hold this, so keep the keys."""
 
+    def bypass(self, is_timed: bool) -> Bypass | None:
+        """Where a call goes, with or without `t`, if it is not for this stepper's own links."""
+        return None
+
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_chains": {}}  # another process compiles for its own processor
 
@@ -55,14 +81,21 @@ class Stepper(ABC):
         states: npt.ArrayLike,
         dt: float,
         parameters: Values | None = None,
-        t: float = 0.0,
+        t: float | None = None,
         out: Floats | None = None,
         status: Statuses | None = None,
     ) -> Floats:
         """Advance each row of `states` from t to t + dt. `out` may be `states` itself.
 
         `status` receives a `Status` for each cell. Without it, a failed cell raises `SolverError`.
+        Without `t` the step starts at 0, and a network with a time limit does not take it.
         """
+        if bypass := self.bypass(t is not None):
+            after = bypass.stepper.step(states, dt, parameters, t, out, status)
+            if len(after) and float(dt) > 0:
+                bypass.count(len(after))
+            return after
+        t = 0.0 if t is None else t
         given = as_states(states, len(self.model.states))
         dt, t, parameters = as_number(dt, "dt", lowest=0), as_number(t, "t"), as_mapping(parameters, "parameters")
         key = (given.dtype, *parameters)

@@ -21,6 +21,10 @@ class Network:
     horizons: int = PROMISED_HORIZONS  # for how many the promise holds; 1 if no solver could follow the model so far
     early_rtol: float | None = None  # of a looser solver, for the cells that are refused within the first horizon
 
+    @property
+    def never_leaps(self) -> bool:
+        return self.threshold == -math.inf
+
     def kernel_weights(self) -> Floats:
         """See `LeapKernel`."""
         return np.append([self.threshold, self.latest], self.weights).astype(np.float32)

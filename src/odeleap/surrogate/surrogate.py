@@ -8,16 +8,15 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import numpy.typing as npt
 
 from odeleap.kernels.batch import Layout
 from odeleap.kernels.networks.leaping import DOUBTED, LeapKernel
 from odeleap.locks import hold_across_fork
 from odeleap.scenarios.job import Job
-from odeleap.stepping.arguments import Floats, Statuses, Values
+from odeleap.stepping.arguments import Floats
 from odeleap.stepping.chain import Link
 from odeleap.stepping.solver import Solver
-from odeleap.stepping.stepper import Stepper
+from odeleap.stepping.stepper import Bypass, Stepper, TrainedFor
 from odeleap.storage import PathLike
 from odeleap.surrogate import file_format
 from odeleap.surrogate.network import Network
@@ -32,9 +31,10 @@ class Surrogate(Stepper):
     """Made by `odeleap.train`. `record` holds what was measured then, as plain data."""
 
     def __init__(self, job: Job, network: Network, fallback: Solver, record: dict[str, Any] | None = None) -> None:
-        super().__init__(fallback.model)
+        ranges = frozendict((name, (one.low, one.high)) for name, one in job.ranges.items())
+        super().__init__(fallback.model, job.tolerance, TrainedFor(job.dt, job.varied, ranges, network.latest))
         self.job, self.network, self.fallback, self.record = job, network, fallback, record or {}
-        self.dt, self.tolerance = job.dt, job.tolerance
+        self.dt = job.dt
         self._tallies: dict[tuple[str, ...], Floats] = {}  # for the reasons of each kernel, their counts
 
     def __getstate__(self) -> dict[str, Any]:
@@ -45,34 +45,25 @@ class Surrogate(Stepper):
         return f"<Surrogate of {self.model.name}: dt {self.dt:g}, tolerance {self.tolerance:g}>"
 
     def links(self, layout: Layout) -> list[Link]:
-        if self._never_leaps:
+        if self.network.never_leaps:
             return self.fallback.links(layout)
-        kernel = LeapKernel(layout, self.dt, self.network.encoding, self.network.critic)
-        reasons = tuple(kernel.reasons)
-        leap = Link(kernel, len(reasons), self.network.kernel_weights(), partial(_add, self._tally(reasons)))
         # Without a time limit a host need not pass t, and would never leave the first horizon.
         early_rtol = self.network.early_rtol if self.network.latest < math.inf else None
         behind = Relay(self.job, early_rtol, self.fallback) if early_rtol else self.fallback
-        return [leap, *behind.links(layout)]
+        return [self.leap_link(layout), *behind.links(layout)]
 
-    def step(
-        self,
-        states: npt.ArrayLike,
-        dt: float,
-        parameters: Values | None = None,
-        t: float | None = None,
-        out: Floats | None = None,
-        status: Statuses | None = None,
-    ) -> Floats:
-        """Without `t` the step starts at 0, and a network with a time limit leaves it to the solver."""
-        if not self._never_leaps and (t is not None or self.network.latest == math.inf):
-            return super().step(states, dt, parameters, 0.0 if t is None else t, out, status)
-        after = self.fallback.step(states, dt, parameters, 0.0 if t is None else t, out, status)
-        if len(after) and float(dt) > 0:  # no kernel of the network's ran to count them
-            tally = self._tally((DOUBTED if self._never_leaps else NO_TIME,))
-            with _tally_lock:
-                tally[0] += len(after)
-        return after
+    def leap_link(self, layout: Layout) -> Link:
+        """The network behind its guard."""
+        kernel = LeapKernel(layout, self.dt, self.network.encoding, self.network.critic)
+        reasons = tuple(kernel.reasons)
+        return Link(kernel, len(reasons), self.network.kernel_weights(), partial(_add, self._tally(reasons)))
+
+    def bypass(self, is_timed: bool) -> Bypass | None:
+        if self.network.never_leaps:
+            return Bypass(self.fallback, partial(self._count, DOUBTED))
+        if not is_timed and self.network.latest < math.inf:
+            return Bypass(self.fallback, partial(self._count, NO_TIME))
+        return None
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -101,9 +92,10 @@ class Surrogate(Stepper):
     def load(cls, path: PathLike) -> Self:
         return cls(*file_format.load(path))
 
-    @property
-    def _never_leaps(self) -> bool:
-        return self.network.threshold == -math.inf
+    def _count(self, reason: str, cells: int) -> None:
+        tally = self._tally((reason,))
+        with _tally_lock:
+            tally[0] += cells
 
     def _tally(self, reasons: tuple[str, ...]) -> Floats:
         return self._tallies.setdefault(reasons, np.zeros(len(reasons)))

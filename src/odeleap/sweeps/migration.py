@@ -21,7 +21,7 @@ def migrated(job: dict[str, Any], counts: dict[str, int], plan: Plan) -> dict[st
     if stepper["kind"] == "solver":
         is_same = job.get(STEPPER) == _digest_of_solver(stepper, plan.varied)
     else:  # its digest is of weights rounded to 16 bits, and of a fallback that loading now tightens
-        is_same = "leaped" in counts or stepper["threshold"] == "-inf"
+        is_same = stepper["kind"] == "surrogate" and ("leaped" in counts or stepper["threshold"] == "-inf")
         if is_same:
             warnings.warn("The sweep's record is too old to show whether this very surrogate made it.", stacklevel=4)
     return job | {"numerics": 1, "design and seed": design and design[:2]} | ({STEPPER: stepper} if is_same else {})

@@ -120,7 +120,7 @@ class _Training:
 
         search = Search(self._curriculum, self._constants, judge, clock, self._random, self._announce)
         surrogate = self._best_surrogate(search, validation)
-        if not self._model.reads_time and surrogate.network.threshold > -math.inf:
+        if not self._model.reads_time and not surrogate.network.never_leaps:
             cells = self._workload.trial_cells(1000, 0.004)
             longer = [trials.ordinary(cells, stretch=4), trials.edited(self._workload.pilot, cells, stretch=4)]
             surrogate = calibration.extend_in_time(surrogate, longer, self._long)

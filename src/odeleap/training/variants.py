@@ -1,44 +1,54 @@
-"""Surrogates that training uses to look at a network, and never returns."""
+"""Ways to run a network that training uses to look at it, and never returns."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 
 from odeleap.kernels.batch import Layout
 from odeleap.kernels.status import Status
 from odeleap.scenarios.scenarios import step_each
-from odeleap.stepping.arguments import Floats
+from odeleap.stepping.arguments import Floats, Statuses, Values
 from odeleap.stepping.chain import Link
+from odeleap.stepping.stepper import Stepper
 from odeleap.surrogate.surrogate import Surrogate
 
-_DOUBTED_SHARE = 0.015
+_DOUBTED_SHARE = 0.015  # tuned; among the more lenient shares that calibration may have a critic reject
 
 
-class Rehearsal(Surrogate):
+class Rehearsal:
     """Hands a few cells of each step to the solver, as a critic will.
 
     A network can be right on its own runs and yet carry errors that only it knows how to undo.
     """
 
     def __init__(self, unguarded: Surrogate) -> None:
-        super().__init__(unguarded.job, unguarded.network, unguarded.fallback)
-        self._random = np.random.default_rng(0)
+        self.model, self._unguarded, self._random = unguarded.model, unguarded, np.random.default_rng(0)
 
-    def step(self, states: Any, dt: float, parameters: Any = None, t: Any = 0.0, *more: Any, **named: Any) -> Floats:
+    def step(self, states: Floats, dt: float, parameters: Values, t: float, out: Floats, status: Statuses) -> Floats:
         chosen = self._random.random(len(states)) < _DOUBTED_SHARE
-        own = {name: value[chosen] for name, value in parameters.items()}
-        solved = self.fallback.step(states[chosen], dt, own, t, status=np.empty(chosen.sum(), np.int8))
-        after = super().step(states, dt, parameters, t, *more, **named)
-        after[chosen] = solved
-        return after
+        own = {name: np.asarray(value)[chosen] for name, value in parameters.items()}
+        solved = self._unguarded.fallback.step(states[chosen], dt, own, t, status=np.empty(chosen.sum(), np.int8))
+        self._unguarded.step(states, dt, parameters, t, out, status)
+        out[chosen] = solved
+        return out
 
 
-class _NetworkAlone(Surrogate):
+class _NetworkAlone(Stepper):
+    """With no solver behind it, the cells that the guard refuses stay pending."""
+
+    def __init__(self, surrogate: Surrogate) -> None:
+        super().__init__(surrogate.model, surrogate.tolerance, surrogate.trained_for)
+        self._surrogate = surrogate
+
+    def describe(self) -> dict[str, Any]:
+        return self._surrogate.describe() | {"kind": "network alone"}
+
     def links(self, layout: Layout) -> list[Link]:
-        return super().links(layout)[:1]
+        return [replace(self._surrogate.leap_link(layout), on_details=None)]
 
 
-def admitted(surrogate: Surrogate, states: Floats, values: dict[str, Floats]) -> np.typing.NDArray[np.bool_]:
+def admitted(surrogate: Surrogate, states: Floats, values: dict[str, Floats]) -> npt.NDArray[np.bool_]:
     """Which of the (step, cell, column) states pass the guard."""
-    network = _NetworkAlone(surrogate.job, surrogate.network, surrogate.fallback)
-    return step_each(network, surrogate.dt, states, values).status == Status.LEAPED
+    return step_each(_NetworkAlone(surrogate), surrogate.dt, states, values).status == Status.LEAPED

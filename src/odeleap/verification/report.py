@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -107,7 +108,7 @@ def verify(surrogate: Surrogate, cells: int = 1000, seed: int = 0) -> Report:
 
 def measure(surrogate: Surrogate, trials: Trials, cells: int) -> Report:
     model, job = surrogate.model, surrogate.job
-    twin = Surrogate(job, surrogate.network, surrogate.fallback)  # leaves the caller's `why_solved` alone
+    twin = copy(surrogate)  # leaves the caller's `why_solved` alone
     trial = trials.ordinary(cells)
     score, no_change, some = trial.score(twin), trial.no_change(), max(1, cells // 2)
     outside = {
@@ -154,7 +155,7 @@ def _why_solved(surrogate: Surrogate, trial: Trial, score: Score) -> dict[str, f
     """The scored steps are taken again, because the first run also counted cells in which the model fails."""
     surrogate.why_solved(reset=True)
     step_each(surrogate, surrogate.dt, score.runs.before, trial.values)
-    plainer = {DOUBTED: "the network never got good enough"} if surrogate.network.threshold == -np.inf else {}
+    plainer = {DOUBTED: "the network never got good enough"} if surrogate.network.never_leaps else {}
     return {plainer.get(why, why): count / score.by_step.size for why, count in surrogate.why_solved().items()}
 
 

@@ -13,7 +13,7 @@ from odeleap.errors import SolverError
 from odeleap.kernels.status import Status
 from odeleap.scenarios.edits import Host
 from odeleap.scenarios.job import PROMISED_HORIZONS, Job
-from odeleap.scenarios.scenarios import Runs, Scenario, draw_scenario, parameters_at
+from odeleap.scenarios.scenarios import Advancer, Runs, Scenario, draw_scenario, parameters_at
 from odeleap.stepping.arguments import Floats
 from odeleap.stepping.model import Model
 from odeleap.stepping.solver import TIGHTEST_RTOL, Solver
@@ -113,7 +113,7 @@ class Trial:
         """One that edits cells with values from these runs."""
         return Host(model, job, self.exact.after[..., : self._size].reshape(-1, self._size), random)
 
-    def score(self, stepper: Stepper, dtype: npt.DTypeLike = np.float32) -> Score:
+    def score(self, stepper: Advancer, dtype: npt.DTypeLike = np.float32) -> Score:
         runs = self.scenario.run(stepper, dtype).of_cells(self.finished)
         return Score(runs, self._errors(runs.after))
 
