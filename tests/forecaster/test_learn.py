@@ -5,7 +5,9 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 import xarray
+from default_dtype import default_dtype
 
 import odeleap
 from odeleap import FileFormatError, InputError
@@ -138,6 +140,16 @@ def test_one_sample_of_history_is_repeatable_and_short_runs_are_named():
     np.testing.assert_array_equal(first.extend(recent, 5), second.extend(recent, 5))
     errors = first.report.at_lookahead.errors
     assert errors["forecaster"][1] < errors["no change"][1]
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float16])
+def test_pytorchs_default_dtype_changes_nothing_and_is_left_alone(dtype):
+    runs, seen = waves(20, 7, samples=12), set()
+    usual = odeleap.learn(runs, 2, 3, budget=1, hidden=4)
+    with default_dtype(dtype):
+        got = odeleap.learn(runs, 2, 3, budget=1, hidden=4, progress=lambda *_: seen.add(torch.get_default_dtype()))
+        assert seen == {torch.get_default_dtype()} == {dtype}
+    np.testing.assert_array_equal(got.extend(runs, 5), usual.extend(runs, 5))
 
 
 def test_the_budget_limits_the_runs_that_are_prepared_but_not_those_that_are_checked(monkeypatch):

@@ -5,6 +5,7 @@ import signal
 import numpy as np
 import pytest
 import torch
+from default_dtype import default_dtype
 from trained import DT, RANGES, STEPS, draw_cells, enzyme_model, error_measure, scipy_step, train_unhurried
 
 import odeleap
@@ -109,6 +110,15 @@ def test_the_seed_decides_the_weights():
     first, again, other = (quick(seed=seed).network for seed in (5, 5, 6))
     assert (first.weights.tobytes(), first.threshold) == (again.weights.tobytes(), again.threshold)
     assert first.weights.tobytes() != other.weights.tobytes()
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float16])
+def test_pytorchs_default_dtype_changes_nothing_and_is_left_alone(dtype):
+    usual, seen = quick().network, set()
+    with default_dtype(dtype):
+        got = quick(progress=lambda *_: seen.add(torch.get_default_dtype())).network
+        assert seen == {torch.get_default_dtype()} == {dtype}
+    assert (got.weights.tobytes(), got.threshold) == (usual.weights.tobytes(), usual.threshold)
 
 
 def test_a_large_networks_gradient_does_not_depend_on_the_threads(monkeypatch):

@@ -10,6 +10,7 @@ from odeleap.forecaster.recurrence import Recurrence
 from odeleap.forecaster.scaling import FEATURES, Scaling
 from odeleap.forecaster.windows import Rows, Windows
 from odeleap.stepping.arguments import Floats
+from odeleap.training.tensors import zeros
 
 BATCH = 192
 _LARGEST_BLOCK = 256  # SOAP keeps a square matrix for each side of a block
@@ -50,10 +51,10 @@ class Memory:
         columns = self._inputs + hidden + 1
         self.gates = torch.from_numpy(random.standard_normal((4 * hidden, columns)) / math.sqrt(2 * columns)).float()
         self.gates[hidden : 2 * hidden, -1] = 1  # start out remembering
-        self.head = torch.zeros(lessons.scaling.reach.size, columns)  # which predicts no change
+        self.head = zeros(lessons.scaling.reach.size, columns)  # which predicts no change
         self.blocks = _blocks(self.gates, self.head)
-        with torch.device("meta"):  # only a frame for the weights above, which draws none of the caller's randomness
-            self._lstm = torch.nn.LSTM(self._inputs, hidden, batch_first=True)
+        # Only a frame for the weights above, which draws none of the caller's randomness.
+        self._lstm = torch.nn.LSTM(self._inputs, hidden, batch_first=True, device="meta", dtype=torch.float32)
 
         windows = lessons.windows
         self._ends = windows.ends(lessons.lookahead)
@@ -77,7 +78,7 @@ class Memory:
             "weight_ih_l0": gates[:, : self._inputs].contiguous(),
             "weight_hh_l0": gates[:, self._inputs : -1].contiguous(),
             "bias_ih_l0": gates[:, -1].contiguous(),
-            "bias_hh_l0": torch.zeros(len(gates)),
+            "bias_hh_l0": zeros(len(gates)),
         }
         _, (units, _) = torch.func.functional_call(self._lstm, weights, (features,))
         return torch.addmm(head[:, -1], torch.cat([features[:, -1], units[0]], dim=1), head[:, :-1].T)

@@ -26,7 +26,8 @@ class PaperNetwork(torch.nn.Module):
         super().__init__()
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            self.lstm, self.linear = torch.nn.LSTM(STATES, HIDDEN, num_layers=1), torch.nn.Linear(HIDDEN, STATES)
+            self.lstm = torch.nn.LSTM(STATES, HIDDEN, num_layers=1, dtype=torch.float32)
+            self.linear = torch.nn.Linear(HIDDEN, STATES, dtype=torch.float32)
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
         return self.linear(self.lstm(states[None])[0][0])

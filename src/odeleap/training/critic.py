@@ -16,6 +16,7 @@ from odeleap.training.loop import descend
 from odeleap.training.replay import draw_in_proportion
 from odeleap.training.samples import Sampler
 from odeleap.training.sensitivity import errors_later
+from odeleap.training.tensors import tensor_of
 from odeleap.training.variants import admitted
 from odeleap.verification.trial import Score, Trial
 
@@ -115,7 +116,7 @@ def train_critic(
 
     first = torch.from_numpy(random.standard_normal((units, inputs.shape[1])) / math.sqrt(inputs.shape[1])).float()
     second = torch.from_numpy(np.append(random.standard_normal(units) * 0.1 + 0.1, -2)).float()[None]
-    signs = torch.where(torch.from_numpy(lessons.harmful), 1.0, -1.0)
+    signs = tensor_of(np.where(lessons.harmful, 1.0, -1.0))
 
     def scores_of(before: torch.Tensor) -> torch.Tensor:
         return before.abs() @ second[0, :-1] + second[0, -1]

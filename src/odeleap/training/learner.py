@@ -11,6 +11,7 @@ from odeleap.stepping.arguments import Floats
 from odeleap.stepping.threads import run_together
 from odeleap.training.replay import Batch, Pool
 from odeleap.training.tape import Tape, matrices_of
+from odeleap.training.tensors import zeros
 
 _SINGLE_STEPS, _ROLLED_STEPS = 256, 1280  # in one batch
 _CAPACITY = _SINGLE_STEPS + _ROLLED_STEPS
@@ -23,7 +24,7 @@ _WORTH_HALVING = 8000  # weights. The halves are the same on any number of cores
 class Learner:
     def __init__(self, shape: Shape, constants: Floats, random: np.random.Generator) -> None:
         self.shape, self._constants, self._random = shape, constants, random
-        self.weights = torch.zeros(shape.weights)
+        self.weights = zeros(shape.weights)
         self.matrices = matrices_of(shape, self.weights)
         for matrix in self.matrices[:-1]:  # the head starts at zero, which predicts no change
             matrix[:] = torch.from_numpy(random.standard_normal(matrix.shape) / math.sqrt(matrix.shape[1]))

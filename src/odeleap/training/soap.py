@@ -7,6 +7,7 @@ import torch
 
 from odeleap.compiler.cache import kernel_for
 from odeleap.kernels.descent.soap import MEMORY, MOMENTUM, DescentKernel
+from odeleap.training.tensors import identity, zeros
 
 _EARLY_STEPS = 300  # in which the bases still turn quickly
 _OBSERVED, _REFRESHED = 4, 80  # one step in so many, after that
@@ -34,9 +35,9 @@ class Soap:
 class _MatrixState:
     def __init__(self, matrix: torch.Tensor) -> None:
         self._matrix, self._kernel = matrix, kernel_for(DescentKernel(*matrix.shape))
-        self._mean, self._square, self._halfway, self._step = torch.zeros(4, *matrix.shape)
-        self._covariances = [torch.zeros(size, size) for size in matrix.shape]
-        self._bases, self._left_transposed = [torch.eye(size) for size in matrix.shape], torch.eye(len(matrix))
+        self._mean, self._square, self._halfway, self._step = zeros(4, *matrix.shape)
+        self._covariances = [zeros(size, size) for size in matrix.shape]
+        self._bases, self._left_transposed = [identity(size) for size in matrix.shape], identity(len(matrix))
         # The kernel holds their addresses, so these tensors only ever change in place.
         held = (self._bases[0], self._left_transposed, self._bases[1], self._mean, self._square, self._halfway)
         self._addresses = [tensor.data_ptr() for tensor in (*held, self._step)]

@@ -10,6 +10,7 @@ from odeleap.kernels.networks.encoding import Encoding
 from odeleap.kernels.networks.network import Shape
 from odeleap.stepping.arguments import Floats
 from odeleap.training.replay import Rows
+from odeleap.training.tensors import tensor_of, zeros
 
 
 class Tape:
@@ -17,11 +18,11 @@ class Tape:
 
     def __init__(self, shape: Shape, weights: torch.Tensor, constants: Floats, capacity: int) -> None:
         recipe = RolloutKernel(shape)
-        self.lanes, self.gradient = lanes_of(recipe), torch.zeros(shape.weights)
+        self.lanes, self.gradient = lanes_of(recipe), zeros(shape.weights)
         self._roll, self._sum = kernel_for(recipe), kernel_for(GradientKernel(recipe, self.lanes))
         # PyTorch aligns its memory as the kernels need.
-        self.activations = torch.zeros(capacity // self.lanes, recipe.pitch, self.lanes).numpy()
-        self._errors, self._inputs = self.activations[:, recipe.errors_at], (weights, torch.tensor(constants).float())
+        self.activations = zeros(capacity // self.lanes, recipe.pitch, self.lanes).numpy()
+        self._errors, self._inputs = self.activations[:, recipe.errors_at], (weights, tensor_of(constants))
         self.gradients = matrices_of(shape, self.gradient)
         self._at, self._inputs_at = self.activations.ctypes.data, [one.data_ptr() for one in self._inputs]
         self._gradients_at = [one.data_ptr() for one in self.gradients]
