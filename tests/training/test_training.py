@@ -142,6 +142,25 @@ def test_a_network_that_is_not_good_enough_leaves_the_steps_to_the_solver():
     assert "The solver takes" in str(odeleap.verify(surrogate, cells=50))
 
 
+@pytest.mark.parametrize(
+    ("stage", "spent"),
+    [("choosing", 2), ("units", 0.88), ("adding runs", 0.88), ("calibrating", 2), ("verifying", 2), ("verifying", 0.5)],
+)
+def test_it_says_whenever_the_clock_cuts_a_stage_short(stage, spent, monkeypatch, recwarn):
+    """The clock stands still, but for one jump. With 0.88 of the budget spent, only the search runs out of time."""
+    now = [0.0]
+    monkeypatch.setattr("odeleap.training.clock.perf_counter", lambda: now[0])
+
+    def jump(announced, share):
+        if stage in announced:
+            now[0] = spent
+
+    surrogate = odeleap.train(enzyme_model(), DT, STEPS * DT, **RANGES, tolerance=1e-4, budget=1, progress=jump)
+    warned = any("The budget cut" in str(warning.message) for warning in recwarn)
+    assert now == [spent]
+    assert warned == surrogate.record["cut_short"] == (spent > 0.5)
+
+
 @pytest.mark.parametrize("stage", ["units", "training the guard", "calibrating"])
 def test_ctrl_c_keeps_the_best_so_far_verified(stage):
     """It is pressed once there is a network to keep."""

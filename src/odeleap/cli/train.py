@@ -1,5 +1,6 @@
 """odeleap train"""
 
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -40,7 +41,8 @@ def train(
     page, data = paths_beside(output)
     model = odeleap.Model.load(source)
     chosen = gather_ranges(model, ranges, vary, initial, input)
-    with stages() as progress:
+    with stages() as progress, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The budget cut")  # the report says it
         surrogate = odeleap.train(
             model,
             dt,

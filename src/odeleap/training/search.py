@@ -20,6 +20,7 @@ _TOP = len(_LADDER) - 1
 _TRIAL_STEPS = 4000  # at one size; fewer say little about what it can learn
 _LONG_TRAINING_GAIN = 2.8  # about how far long training lowers the error that a trial leaves
 _PLANNED_SHARE, _LAST_SHARE = 0.8, 0.9  # of the budget: what descents are planned for, and when they must end
+_SHORTEST_DESCENT = 0.05  # of the budget
 _RATE = 1.3e-2
 _NOTES_PER_DESCENT = 20
 
@@ -45,17 +46,21 @@ class Search:
         self.learner = Learner(self._shape(0), constants, random)
         self.curve: list[dict[str, Any]] = []
 
-    @property
-    def can_go_on(self) -> bool:
-        least = 0.05 * self._clock.budget
-        return not self._clock.interrupted and min(self._allowance, self._clock.until(self._last_share)) > least
+    def may_go_on(self) -> bool:
+        """Ask only if more training is wanted: a refusal that the plan did not foresee counts as the clock's cut."""
+        clock, least = self._clock, _SHORTEST_DESCENT * self._clock.budget
+        if clock.interrupted or self._allowance <= least:
+            return False
+        has_time = clock.until(self._last_share) > least
+        clock.cut_in |= not has_time
+        return has_time
 
     def find_size(self) -> None:
         """Train briefly, and grow, until the network is one that long training should make good enough."""
         whole = self._allowance
         while True:
             self._descend(min(_TRIAL_STEPS * self.learner.step_seconds, 0.15 * whole))
-            if self.ratio <= _LONG_TRAINING_GAIN or not self.can_go_on:
+            if self.ratio <= _LONG_TRAINING_GAIN or not self.may_go_on():
                 return
             self.grow(max(1, int(min(math.log2(self.ratio / _LONG_TRAINING_GAIN), 2))))
             if self._rung == _TOP or self._allowance < 0.75 * whole:

@@ -1,6 +1,7 @@
 """From a model and its ranges to a verified surrogate."""
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -28,6 +29,7 @@ from odeleap.training.tape import loss_constants
 from odeleap.training.variants import Rehearsal
 from odeleap.training.workload import Workload
 from odeleap.verification.report import measure
+from odeleap.verification.summary import CUT_SHORT
 from odeleap.verification.trial import PROMISED_SHARE, LongTrial, Trial, Trials
 
 _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and for the guard's mistakes
@@ -60,6 +62,7 @@ def train(
     values, and `inputs` are parameters or states that the host may set at any step. With `from_rest` some cells
     start settled, and with `division` cells are halved now and then. `progress` hears each stage and the share of
     the budget spent. Ctrl-C ends the search early, and the best network so far is still guarded and verified.
+    If the machine is too slow for the work that the budget plans, a warning and the report say so.
     """
     if not isinstance(model, Model):
         raise InputError(f"train needs a Model, not {model!r:.60}. Pass odeleap.Model.load(...).")
@@ -70,7 +73,10 @@ def train(
     with small_matrices(), np.errstate(all="ignore"):
         training = _Training(model, job, clock, random, progress)
         with clock.noting_ctrl_c():
-            return training.run()
+            surrogate = training.run()
+    if clock.cut_in:
+        warnings.warn(CUT_SHORT, stacklevel=2)
+    return surrogate
 
 
 class _Training:
@@ -126,8 +132,9 @@ class _Training:
             surrogate = calibration.extend_in_time(surrogate, longer, self._long)
 
         self._announce("verifying on fresh cells")
+        cells = self._workload.trial_cells(1000, 0.005)  # the last choice that the clock can cut
         surrogate.record = {"curve": search.curve, "interrupted": clock.interrupted, "cut_short": clock.cut_in}
-        surrogate.record["report"] = measure(surrogate, trials, self._workload.trial_cells(1000, 0.005)).to_data()
+        surrogate.record["report"] = measure(surrogate, trials, cells).to_data()
         surrogate.record["seconds"] = clock.elapsed
         surrogate.why_solved(reset=True)
         return surrogate
@@ -135,14 +142,14 @@ class _Training:
     def _best_surrogate(self, search: Search, validation: Trial) -> Surrogate:
         """Train on until the calibrated guard trusts the network with nearly every step, or the budget is spent."""
         search.find_size()
-        if search.ratio > 1 and search.can_go_on:
+        if search.ratio > 1 and search.may_go_on():
             self._train_on(search, 0.3)
         first, trusted = None, 0.0
-        if search.ratio <= _WORTH_GUARDING or not search.can_go_on:
+        if search.ratio <= _WORTH_GUARDING or not search.may_go_on():
             first = self._calibrated(search.learner)
             trusted = _trusted_share(first, validation)
             search.charge(_GUARD_SHARE)
-            if trusted >= _NEARLY_ALL or not search.can_go_on:
+            if trusted >= _NEARLY_ALL or not search.may_go_on():
                 return first
         # This is the last descent, so grow by as many rungs as the shortfall calls for.
         shortfall = self._error_left(first, validation) if first else search.ratio

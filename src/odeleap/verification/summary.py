@@ -6,6 +6,7 @@ import textwrap
 from odeleap.errors import printable
 from odeleap.verification.findings import LONG_RUN, Findings
 
+CUT_SHORT = "The budget cut the training short, so the same seed may give another network next time."
 _MOSTLY_LEAPED = 0.95
 _MOST_REASONS = 3
 _FEWEST_TELLING_CELLS = 50
@@ -63,8 +64,8 @@ def warnings(found: Findings) -> list[str]:
         said.append(f"The model itself fails in {percent(found.failed)} of the cells, {where}. They are left out here.")
     if found.training.get("interrupted"):
         said.append("Ctrl-C cut the training short. This is the best network up to then.")
-    elif found.training.get("cut_short"):
-        said.append("The budget cut the training short, so the same seed may give another network next time.")
+    if found.training.get("cut_short"):
+        said.append(CUT_SHORT)
     return said
 
 
