@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from odeleap.compiler.cache import kernel_for
-from odeleap.kernels.descent.soap import MEMORY, MOMENTUM, DescentKernel
+from odeleap.kernels.descent.soap import DECAY, MOMENTUM, DescentKernel
 from odeleap.training.soap import Soap
 
 
@@ -18,7 +18,7 @@ def test_a_step_is_adams_in_the_rotated_basis(rows, columns):
 
     rotated = left.T @ gradient @ right
     mean = MOMENTUM * mean + (1 - MOMENTUM) * rotated
-    square = MEMORY * root**2 + (1 - MEMORY) * rotated**2
+    square = DECAY * root**2 + (1 - DECAY) * rotated**2
     step = 0.1 * left @ ((MOMENTUM * mean + (1 - MOMENTUM) * rotated) / np.sqrt(square)) @ right.T
     np.testing.assert_allclose([arrays[4], arrays[5], arrays[7]], [mean, square, step], atol=1e-4)
 

@@ -13,7 +13,7 @@ from odeleap import InputError, Model, Status, TrainingError
 from odeleap.kernels.descent.rollout import MAGNIFIED
 from odeleap.kernels.networks.network import Shape
 from odeleap.training.learner import Learner
-from odeleap.training.replay import Pool
+from odeleap.training.replay import ReplayBuffer
 
 
 def free_run(surrogate, parameters, steps, start=0.0):
@@ -124,12 +124,12 @@ def test_pytorchs_default_dtype_changes_nothing_and_is_left_alone(dtype):
 def test_a_large_networks_gradient_does_not_depend_on_the_threads(monkeypatch):
     def gradients(threads):
         monkeypatch.setattr("odeleap.stepping.threads._threads", threads)
-        random, pools = np.random.default_rng(0), (Pool(), Pool())
+        random, buffers = np.random.default_rng(0), (ReplayBuffer(), ReplayBuffer())
         learner = Learner(Shape(3, 2, 40, 3), np.full((3 + MAGNIFIED, 2), 0.1), random)
         learner.weights[:] = torch.tensor(random.normal(0, 0.1, learner.shape.weights))
-        for pool in pools:
-            pool.add(random.random((200, 10, 8), np.float32))
-        return np.concatenate([matrix.ravel() for _ in range(5) for matrix in learner.gradients(*pools, 1)])
+        for buffer in buffers:
+            buffer.add(random.random((200, 10, 8), np.float32))
+        return np.concatenate([matrix.ravel() for _ in range(5) for matrix in learner.gradients(*buffers, 1)])
 
     alone = gradients(1)
     assert alone.all()

@@ -40,7 +40,9 @@ def export(
     for path in paths:
         print(f"Wrote {path}")
     if to == "c":
-        print(f"Check it with your compiler: cc -O3 -march=native {paths[-1]} {paths[1]} -lm -o selftest && ./selftest")
+        _header, source, _example, self_test = paths
+        print(f"Check it with your compiler: cc -O3 -march=native {self_test} {source} -lm -o selftest && ./selftest")
     else:
-        print(f'In custom.cpp, include "{paths[0].name}", and after initialize_cell_definitions_from_pugixml() call')
-        print(f"    odeleap_{paths[0].name.removesuffix('_physicell.h')}::attach();")
+        [header] = paths
+        print(f'In custom.cpp, include "{header.name}", and after initialize_cell_definitions_from_pugixml() call')
+        print(f"    odeleap_{header.name.removesuffix('_physicell.h')}::attach();")

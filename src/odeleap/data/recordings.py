@@ -167,13 +167,16 @@ def same_interval(interval: Any, other: float) -> Any:
 
 def _common_interval(runs: Sequence[Run]) -> float | None:
     timed = [(run, _interval(run, run.times)) for run in runs if run.times is not None and len(run.times) > 1]
+    if not timed:
+        return None
+    first, common = timed[0]
     for run, interval in timed:
-        if not same_interval(interval, timed[0][1]):
+        if not same_interval(interval, common):
             raise InputError(
-                f"{run.where(1)}: the samples are {interval:g} apart, and those of {timed[0][0].source} are "
-                f"{timed[0][1]:g} apart. Resample the runs to one interval."
+                f"{run.where(1)}: the samples are {interval:g} apart, and those of {first.source} are "
+                f"{common:g} apart. Resample the runs to one interval."
             )
-    return timed[0][1] if timed else None
+    return common
 
 
 def _interval(run: Run, times: Floats) -> float:

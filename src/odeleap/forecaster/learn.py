@@ -11,7 +11,7 @@ import torch
 from odeleap.data.recordings import Recordings, as_recordings
 from odeleap.errors import InputError
 from odeleap.forecaster.forecaster import Forecaster
-from odeleap.forecaster.learner import BATCH, Lessons, Memory
+from odeleap.forecaster.learner import BATCH_SIZE, Dataset, Lstm
 from odeleap.forecaster.recurrence import Recurrence, require_sizes
 from odeleap.forecaster.report import ForecastReport, too_short_notice
 from odeleap.forecaster.windows import Rows, Windows, choose_scaling, deviations_of, score
@@ -62,20 +62,20 @@ def learn(
         warnings.warn(too_short_notice(too_short), stacklevel=2)
 
     with small_matrices():
-        memory = Memory(Lessons(training, scaling), hidden, random)
-        best = _Best(memory, Lessons(validation, scaling), random)
-        work = BATCH * (history * memory.gates.numel() + memory.head.numel())
+        lstm = Lstm(Dataset(training, scaling), hidden, random)
+        best = _Checkpoint(lstm, Dataset(validation, scaling), random)
+        work = BATCH_SIZE * (history * lstm.gates.numel() + lstm.head.numel())
         affordable = clock.budget / (_STEP_SECONDS + work * _MULTIPLY_ADD_SECONDS)
-        steps = math.ceil(min(affordable, _MOST_PASSES * max(len(training.ends(lookahead)) / BATCH, 1)))
+        steps = math.ceil(min(affordable, _MOST_PASSES * max(len(training.ends(lookahead)) / BATCH_SIZE, 1)))
 
         def gradients(share: float) -> list[torch.Tensor]:
             announce("training", share)
             best.follow(share)
-            for matrix in (memory.gates, memory.head):
+            for matrix in (lstm.gates, lstm.head):
                 matrix.mul_(1 - _WEIGHT_DECAY * _RATE * (1 - share))
-            return memory.gradients()
+            return lstm.gradients()
 
-        descend(memory.blocks, gradients, steps, _RATE, clock, max(clock.until(0.97) - 0.3, 0.1))
+        descend(lstm.blocks, gradients, steps, _RATE, clock, max(clock.until(0.97) - 0.3, 0.1))
         best.consider()
 
     announce("testing on held-out runs", 1)
@@ -122,16 +122,16 @@ def _affordable(
     return [recorded.runs[k].values[start : start + size] for k, start, size in zip(order, starts, kept, strict=False)]
 
 
-class _Best:
+class _Checkpoint:
     """Keeps the weights that did best on the validation runs, which guards against learning few runs by heart.
 
     It judges a running average, so that weights from early on are not penalised for the high rate at that time.
     """
 
-    def __init__(self, memory: Memory, validation: Lessons, random: np.random.Generator) -> None:
+    def __init__(self, lstm: Lstm, validation: Dataset, random: np.random.Generator) -> None:
         ends = validation.windows.some_ends(validation.lookahead, random, most=3000)
         self._batch = validation.batch(ends, validation.recent(ends))
-        self._current = memory.gates, memory.head
+        self._current = lstm.gates, lstm.head
         self._averages = [matrix.clone() for matrix in self._current]
         self._loss, self._checks, self.steps = math.inf, 0, 0
         self.weights: tuple[Floats, Floats]

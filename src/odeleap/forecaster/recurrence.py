@@ -6,7 +6,7 @@ import numpy as np
 
 from odeleap.compiler.cache import Kernel, kernel_for
 from odeleap.errors import InputError
-from odeleap.kernels.networks.forecasting import ForecastKernel
+from odeleap.kernels.networks.forecasting import FORGET, GATES, ForecastKernel
 from odeleap.stepping.arguments import Floats
 from odeleap.stepping.threads import Pacer
 
@@ -21,6 +21,10 @@ def require_sizes(history: int, lookahead: int, variables: int) -> None:
         )
 
 
+def forget_rows(hidden: int) -> slice:
+    return slice(FORGET * hidden, (FORGET + 1) * hidden)
+
+
 class Recurrence:
     """`gates` is PyTorch's [weight_ih, weight_hh, both biases summed], and `head` is [weight, bias].
 
@@ -28,15 +32,15 @@ class Recurrence:
     """
 
     def __init__(self, history: int, gates: Floats, head: Floats) -> None:
-        hidden = len(gates) // 4
+        hidden = len(gates) // GATES
         inputs = gates.shape[1] - hidden - 1
         # The kernel trusts these sizes.
-        if min(history, hidden, inputs, len(head)) < 1 or len(gates) % 4 or (gates.ndim, head.ndim) != (2, 2):
+        if min(history, hidden, inputs, len(head)) < 1 or len(gates) % GATES or (gates.ndim, head.ndim) != (2, 2):
             raise ValueError("the gates are not those of an LSTM")
         if head.shape[1] - 1 not in (hidden, inputs + hidden):
             raise ValueError("the head does not fit the LSTM")
         self.recipe = ForecastKernel(history, inputs, hidden, len(head), head.shape[1] - 1)
-        opening = np.delete(np.delete(gates, np.s_[hidden : 2 * hidden], axis=0), np.s_[inputs:-1], axis=1)
+        opening = np.delete(np.delete(gates, forget_rows(hidden), axis=0), np.s_[inputs:-1], axis=1)
         self._weights = np.concatenate([opening, gates, head], axis=None, dtype=np.float32)
         self._kernel: Kernel | None = None
         self._pacer = Pacer()

@@ -7,6 +7,7 @@ import numpy as np
 from odeleap.stepping.arguments import Floats
 
 ORDERS = 4  # a level, and its first three differences
+LEVEL, SLOPE = 0, 1  # the first two of those
 FEATURES = ORDERS + 1  # for each variable: those, and the pace
 _SLOWEST = 0.1  # of the usual pace: a variable at rest may still start to move
 _SOFT_LIMIT = 2  # beyond it an input grows only as its logarithm, so that a rare jolt does not swamp the others
@@ -34,11 +35,11 @@ class Scaling:
         """
         cells, history, variables = levels.shape
         slopes = np.diff(levels, axis=1)
-        speed = abs(slopes).mean(axis=1, keepdims=True) / self.spreads[1] if history > 1 else 1 - _SLOWEST
+        speed = abs(slopes).mean(axis=1, keepdims=True) / self.spreads[SLOPE] if history > 1 else 1 - _SLOWEST
         pace = np.broadcast_to(speed + _SLOWEST, (cells, 1, variables))
         features = np.zeros((cells, history, FEATURES, variables), np.float32)
-        features[:, :, 0] = (levels - self.centre) / self.spreads[0]
-        for order in range(1, min(ORDERS, history)):
+        features[:, :, LEVEL] = (levels - self.centre) / self.spreads[LEVEL]
+        for order in range(SLOPE, min(ORDERS, history)):
             features[:, order:, order] = np.diff(slopes, order - 1, axis=1) / (pace * self.spreads[order])
         features[:, :, ORDERS] = np.log(pace) / 2
         features = _SOFT_LIMIT * np.arcsinh(features / _SOFT_LIMIT)

@@ -8,7 +8,7 @@ import numpy.typing as npt
 
 from odeleap.forecaster.forecaster import Forecaster
 from odeleap.forecaster.report import METHODS, Score
-from odeleap.forecaster.scaling import ORDERS, Scaling
+from odeleap.forecaster.scaling import LEVEL, ORDERS, Scaling
 from odeleap.stepping.arguments import Floats
 
 Rows = npt.NDArray[np.intp]
@@ -50,7 +50,7 @@ def choose_scaling(windows: Windows, lookahead: int) -> Scaling:
         differences = abs(np.diff(levels, order, axis=0)[windows.before[order:] >= order])
         spreads.append(differences.sum(axis=0) / max(len(differences), 1))
     # A difference this far below the spread is rounding, which must not be magnified.
-    spread = np.where(spreads[0] > 0, np.maximum(spreads, 1e-6 * spreads[0]), 1.0)
+    spread = np.where(spreads[LEVEL] > 0, np.maximum(spreads, 1e-6 * spreads[LEVEL]), 1.0)
     # The change is measured at a few distances, since all of them would take a pass over the runs each.
     distances = np.unique(np.geomspace(1, lookahead, 6).round().astype(int))
     moves = np.array([abs(levels[k:] - levels[:-k])[windows.before[k:] >= k].mean(axis=0) for k in distances])

@@ -34,9 +34,9 @@ class Design:
         if method not in _METHODS:
             raise InputError(f"There is no design {method!r}. Use 'sobol' or 'random'.")
         self._method, self._seed = method, as_count(seed, "seed")
-        given = as_ranges(parameters, "parameters"), as_ranges(initial, "initial")
-        ranges = {name: given[0][name] for name in model.parameter_order(given[0])}
-        ranges |= {name: given[1][name] for name in model.state_order(given[1])}
+        of_parameters, of_states = as_ranges(parameters, "parameters"), as_ranges(initial, "initial")
+        ranges = {name: of_parameters[name] for name in model.parameter_order(of_parameters)}
+        ranges |= {name: of_states[name] for name in model.state_order(of_states)}
         self.fixed = {name: one.low for name, one in ranges.items() if one.low == one.high}
         self._ranges = {name: one for name, one in ranges.items() if name not in self.fixed}
         self._columns = {} if table is None else _table_columns(model, table)

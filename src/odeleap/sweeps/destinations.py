@@ -42,7 +42,7 @@ class Tally:
         self.done += len(status)
 
 
-class Memory:
+class InMemory:
     def __init__(self, plan: Plan, runs: int) -> None:
         size = 8 * sum(map(math.prod, plan.shapes(runs).values()))
         if size > _MOST_BYTES_IN_MEMORY:
@@ -60,7 +60,7 @@ class Memory:
         return data.assign_coords(self._plan.coordinates)
 
 
-class Disk:
+class OnDisk:
     """Results grow as OUT.partial, and become OUT when they are whole.
 
     OUT.job.json names the job and says how far it got. It is replaced after each chunk is written, so it never

@@ -23,7 +23,7 @@ from odeleap.stepping.stepper import Stepper
 from odeleap.storage import PathLike
 from odeleap.sweeps.cluster import run_on_cluster
 from odeleap.sweeps.design import Design
-from odeleap.sweeps.destinations import Disk, Memory, exclusive
+from odeleap.sweeps.destinations import InMemory, OnDisk, exclusive
 from odeleap.sweeps.formats import format_for
 from odeleap.sweeps.plan import Chunk, Plan
 
@@ -78,14 +78,14 @@ def sweep(
 
     with ExitStack() as stack:
         if out is None:
-            destination: Memory | Disk = Memory(plan, drawn.runs)
+            destination: InMemory | OnDisk = InMemory(plan, drawn.runs)
         else:
             path = Path(out)
             format = format_for(path, plan, drawn.runs, size)
             if not path.parent.is_dir():
                 raise InputError(f"Cannot write {path}: its folder is missing. Create it, or choose another.")
             stack.enter_context(exclusive(path))
-            destination = Disk(path, format, plan, drawn)
+            destination = OnDisk(path, format, plan, drawn)
         tally, resumed = destination.tally, destination.tally.done
         report = progress or (lambda done, runs: None)
         report(resumed, drawn.runs)

@@ -31,13 +31,13 @@ _FADED = 0.25  # an error that has fallen to this share of what it was dies away
 _LEVEL = 1.25  # an error that grows less than this from one horizon to the next but one has levelled off
 
 
-def choose_solver(model: Model, job: Job, trials: list[Trial]) -> Solver:
+def choose_solver(model: Model, job: Job, ordinary: Trial, others: list[Trial]) -> Solver:
     """The loosest solver that keeps the promise alone with room to spare, or else the tightest that keeps it."""
     for rtol in (rtol for rtol in _RTOLS if rtol <= job.tolerance):
         solver = Solver(model, rtol)
-        if all(trial.score(solver).bound <= _FALLBACK_SHARE * job.tolerance for trial in trials):
+        if all(trial.score(solver).bound <= _FALLBACK_SHARE * job.tolerance for trial in (ordinary, *others)):
             return solver
-    error = trials[0].score(solver).error
+    error = ordinary.score(solver).error
     if error > job.tolerance:
         raise TrainingError(
             f"No stepper can keep {model.name} within {job.tolerance:.2%} for this horizon: two tight solutions that "

@@ -11,7 +11,7 @@ from odeleap.stepping.solver import Solver
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training.features import choose_encoding
 from odeleap.training.learner import Learner
-from odeleap.training.replay import Pool, draw_in_proportion
+from odeleap.training.replay import ReplayBuffer, draw_in_proportion
 from odeleap.training.samples import Sampler
 from odeleap.training.sensitivity import errors_later
 from odeleap.training.variants import admitted
@@ -33,7 +33,7 @@ class Curriculum:
         first = self._solved(self._draw()).without_outliers()
         self.encoding = choose_encoding(teacher.model, job, first.exact, first.values)
         self.sampler = Sampler(teacher, job, self.encoding)
-        self.singles, self.windows = Pool(), Pool()
+        self.singles, self.windows = ReplayBuffer(), ReplayBuffer()
         self._add(first.exact, first.values)
 
     def add_hard_runs(self, unguarded: Surrogate, learner: Learner, magnifies: bool) -> None:
@@ -55,10 +55,12 @@ class Curriculum:
         runs, values = disturbed.exact, disturbed.values
         samples = self.sampler.of_runs(runs, values)
         errors = learner.examine(samples.reshape(-1, samples.shape[2]))[1].reshape(samples.shape[:2])
-        samples[..., -1] *= admitted(unguarded, runs.before, values).T & (errors < _WITHIN_REACH * self._job.tolerance)
-        samples[samples[..., -1] == 0] = 0
-        samples[..., -1 - len(self.encoding.reach) : -1] *= _EDITED_IMPORTANCE
-        self.windows.add(samples[_hardest(np.where(samples[..., -1] > 0, errors, 0).sum(axis=1), _HARDEST_EDITED)])
+        taken, importance = self.sampler.columns.taken, self.sampler.columns.importance
+        within_reach = errors < _WITHIN_REACH * self._job.tolerance
+        samples[..., taken] *= admitted(unguarded, runs.before, values).T & within_reach
+        samples[samples[..., taken] == 0] = 0
+        samples[..., importance] *= _EDITED_IMPORTANCE
+        self.windows.add(samples[_hardest(np.where(samples[..., taken] > 0, errors, 0).sum(axis=1), _HARDEST_EDITED)])
 
     def _worst_later(self, solver: Solver, trial: Trial, score: Score) -> np.typing.NDArray[np.intp]:
         """If the errors after the horizon are the larger ones, draw cells in proportion to theirs."""
@@ -81,7 +83,7 @@ class Curriculum:
         self.singles.add(self.sampler.of_states(self.sampler.nudged(runs.before, self._random), values))
         samples = self.sampler.of_runs(runs, values)
         # Left alone, a network learns errors that cancel a few steps on, and one step by the solver undoes that.
-        samples[..., -1] *= self._random.random(samples.shape[:2]) >= _SKIPPED
+        samples[..., self.sampler.columns.taken] *= self._random.random(samples.shape[:2]) >= _SKIPPED
         self.windows.add(samples)
 
 

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 import torch
 
-from odeleap.kernels.networks.network import GATES, Shape
+from odeleap.kernels.networks.network import CANDIDATE, GATES, Shape
 from odeleap.stepping.arguments import Floats
 from odeleap.stepping.threads import run_together
-from odeleap.training.replay import Batch, Pool
+from odeleap.training.replay import Draw, ReplayBuffer
 from odeleap.training.tape import Tape, matrices_of
 from odeleap.training.tensors import zeros
 
@@ -26,11 +26,12 @@ class Learner:
         self.shape, self._constants, self._random = shape, constants, random
         self.weights = zeros(shape.weights)
         self.matrices = matrices_of(shape, self.weights)
-        for matrix in self.matrices[:-1]:  # the head starts at zero, which predicts no change
+        *self._lstm_matrices, self._head = self.matrices
+        for matrix in self._lstm_matrices:  # the head starts at zero, which predicts no change
             matrix[:] = torch.from_numpy(random.standard_normal(matrix.shape) / math.sqrt(matrix.shape[1]))
         parts = 1 + (shape.weights > _WORTH_HALVING)
         self._tapes = [Tape(shape, self.weights, constants, _CAPACITY) for _ in range(parts)]
-        self._parts: list[tuple[Batch, Batch]] = []
+        self._parts: list[tuple[Draw, Draw]] = []
 
     @property
     def step_seconds(self) -> float:
@@ -40,24 +41,24 @@ class Learner:
     def grown(self, shape: Shape) -> Learner:
         """Return a wider or deeper network that computes the same: nothing reads its new units yet."""
         larger, old = Learner(shape, self._constants, self._random), self.shape
-        for k, matrix in enumerate(larger.matrices[:-1]):
+        for k, matrix in enumerate(larger._lstm_matrices):
             gates = matrix.view(GATES, shape.hidden, -1)
-            gates[1, : old.hidden] = 0  # a unit whose candidate is zero adds nothing
+            gates[CANDIDATE, : old.hidden] = 0  # a unit whose candidate is zero adds nothing
             if k < old.depth:
                 gates[:, : old.hidden] = 0
-                _copy_into(gates[:, : old.hidden], self.matrices[k].view(GATES, old.hidden, -1))
-        _copy_into(larger.matrices[-1], self.matrices[-1])
+                _copy_into(gates[:, : old.hidden], self._lstm_matrices[k].view(GATES, old.hidden, -1))
+        _copy_into(larger._head, self._head)
         return larger
 
-    def gradients(self, singles: Pool, runs: Pool, window_share: float) -> list[torch.Tensor]:
+    def gradients(self, singles: ReplayBuffer, runs: ReplayBuffer, window_share: float) -> list[torch.Tensor]:
         """Draw a batch of single steps and of windows, `window_share` of the longest, and return its gradients."""
         if not self._parts:
             self._parts = self._draw(singles, runs, window_share)
 
-        def work(tape: Tape, steps: Batch, windows: Batch) -> None:
+        def work(tape: Tape, steps: Draw, windows: Draw) -> None:
             filled = 0
-            for pool, (starts, errors), emphasis in ((singles, steps, 1.0), (runs, windows, _ROLLOUT_EMPHASIS)):
-                errors[:] = tape.roll(pool.rows, starts, errors.shape[1], emphasis, filled)
+            for buffer, (starts, errors), emphasis in ((singles, steps, 1.0), (runs, windows, _ROLLOUT_EMPHASIS)):
+                errors[:] = tape.roll(buffer.rows, starts, errors.shape[1], emphasis, filled)
                 filled += errors.size // tape.lanes
             tape.sum_gradients(filled)
 
@@ -66,7 +67,7 @@ class Learner:
             self._tapes[0].gradient += tape.gradient
         return self._tapes[0].gradients
 
-    def _draw(self, singles: Pool, runs: Pool, window_share: float) -> list[tuple[Batch, Batch]]:
+    def _draw(self, singles: ReplayBuffer, runs: ReplayBuffer, window_share: float) -> list[tuple[Draw, Draw]]:
         longest = min(runs.steps, _LONGEST_WINDOW) ** min(window_share, 1)
         length = math.ceil(longest * self._random.uniform(0.25, 1) if self._random.random() < 0.5 else longest)
         lanes, parts = self._tapes[0].lanes, len(self._tapes)

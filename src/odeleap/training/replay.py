@@ -1,4 +1,4 @@
-"""Samples that are drawn more often where the network last erred."""
+"""Prioritised replay: samples are drawn more often where the network last erred."""
 
 import math
 from typing import NamedTuple
@@ -12,17 +12,19 @@ Rows = npt.NDArray[np.int32]
 _LEAST, _MOST = 1, 30  # a row is drawn in proportion to its error, capped at _MOST typical ones, plus _LEAST
 
 
-class Batch(NamedTuple):
+class Draw(NamedTuple):
+    """The windows that one buffer gives to one batch."""
+
     starts: Rows  # the first row of each window
     errors: Floats  # (group, step, lane), for the learner to fill in
 
 
-class Pool:
+class ReplayBuffer:
     def __init__(self) -> None:
         self.steps = 0
         self.rows: Floats = np.empty((0, 0), np.float32)
         self._errors: Floats = np.empty(0, np.float32)  # NaN until a row has been drawn
-        self._drawn: Batch | None = None  # the latest batches, stacked
+        self._drawn: Draw | None = None  # the latest batches, stacked
 
     def add(self, samples: Floats) -> None:
         """Take (cell, step, row) samples."""
@@ -30,7 +32,7 @@ class Pool:
         self.rows = np.concatenate([self.rows.reshape(-1, width), samples.reshape(-1, width)])
         self._errors = np.append(self._errors, np.full(len(samples) * self.steps, np.nan, np.float32))
 
-    def draw(self, shape: tuple[int, int, int, int], random: np.random.Generator) -> list[Batch]:
+    def draw(self, shape: tuple[int, int, int, int], random: np.random.Generator) -> list[Draw]:
         """Return (batches, groups, steps, lanes) of windows that each lie within one run."""
         self._note_errors()
         batches, groups, length, lanes = shape
@@ -41,8 +43,8 @@ class Pool:
         runs, steps = np.divmod(drawn, self.steps)
         steps = np.clip(steps - random.integers(length, size=len(steps)), 0, self.steps - length)
         starts = (runs * self.steps + steps).astype(np.int32).reshape(batches, -1)
-        self._drawn = Batch(starts, np.full(shape, np.nan, np.float32))
-        return [Batch(*one) for one in zip(*self._drawn, strict=True)]
+        self._drawn = Draw(starts, np.full(shape, np.nan, np.float32))
+        return [Draw(*one) for one in zip(*self._drawn, strict=True)]
 
     @property
     def recent_error(self) -> float:

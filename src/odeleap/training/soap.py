@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import torch
 
 from odeleap.compiler.cache import kernel_for
-from odeleap.kernels.descent.soap import MEMORY, MOMENTUM, DescentKernel
+from odeleap.kernels.descent.soap import DECAY, MOMENTUM, DescentKernel
 from odeleap.training.tensors import identity, zeros
 
 _EARLY_STEPS = 300  # in which the bases still turn quickly
@@ -27,7 +27,7 @@ class Soap:
             if early or steps % _OBSERVED == 0:
                 state.observe(gradient)
             if steps:
-                state.descend(gradient, rate * math.sqrt(1 - MEMORY**steps) / (1 - MOMENTUM**steps))
+                state.descend(gradient, rate * math.sqrt(1 - DECAY**steps) / (1 - MOMENTUM**steps))
             if steps % (10 if early else _REFRESHED) == 0:
                 state.refresh(exactly=not steps)
 
@@ -39,12 +39,14 @@ class _MatrixState:
         self._covariances = [zeros(size, size) for size in matrix.shape]
         self._bases, self._left_transposed = [identity(size) for size in matrix.shape], identity(len(matrix))
         # The kernel holds their addresses, so these tensors only ever change in place.
-        held = (self._bases[0], self._left_transposed, self._bases[1], self._mean, self._square, self._halfway)
+        left, right = self._bases
+        held = (left, self._left_transposed, right, self._mean, self._square, self._halfway)
         self._addresses = [tensor.data_ptr() for tensor in (*held, self._step)]
 
     def observe(self, gradient: torch.Tensor) -> None:
-        self._covariances[0].addmm_(gradient, gradient.T, beta=MEMORY, alpha=1 - MEMORY)
-        self._covariances[1].addmm_(gradient.T, gradient, beta=MEMORY, alpha=1 - MEMORY)
+        of_rows, of_columns = self._covariances
+        of_rows.addmm_(gradient, gradient.T, beta=DECAY, alpha=1 - DECAY)
+        of_columns.addmm_(gradient.T, gradient, beta=DECAY, alpha=1 - DECAY)
 
     def descend(self, gradient: torch.Tensor, rate: float) -> None:
         gradient = gradient.contiguous()
@@ -57,11 +59,11 @@ class _MatrixState:
         mean = left @ self._mean @ right.T
         for axis, (covariance, basis) in enumerate(zip(self._covariances, self._bases, strict=True)):
             if exactly:
-                basis.copy_(torch.linalg.eigh(covariance.double())[1].flip(1))
+                basis.copy_(torch.linalg.eigh(covariance.double()).eigenvectors.flip(1))
                 continue
             image = covariance @ basis
             order = (basis * image).sum(0).argsort(descending=True)
             self._square.copy_(self._square.index_select(axis, order))
-            basis.copy_(torch.linalg.qr(image[:, order].double())[0])
+            basis.copy_(torch.linalg.qr(image[:, order].double()).Q)
         self._mean.copy_(left.T @ mean @ right)
         self._left_transposed.copy_(left.T)

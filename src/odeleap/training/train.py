@@ -19,7 +19,7 @@ from odeleap.surrogate.network import Network
 from odeleap.surrogate.surrogate import Surrogate
 from odeleap.training import calibration
 from odeleap.training.clock import Clock
-from odeleap.training.critic import gather_lessons, train_critic
+from odeleap.training.critic import label_steps, train_critic
 from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner
 from odeleap.training.loop import small_matrices
@@ -37,7 +37,7 @@ _WORTH_GUARDING = 1.4  # times that error: a guard may still make it do
 _FAR_OFF = 2.4  # times that error: one more rung will not do
 # Of the steps. The solver gets the costliest, so a hundredth of them takes longer than one more rung would.
 _NEARLY_ALL, _TRUSTED_MARKS = 0.996, (0.99, 0.8)
-_LESSON_STEPS = 80_000  # ordinary ones, for the critic
+_LABELLED_STEPS = 80_000  # ordinary ones, for the critic
 _GUARD_SHARE = 0.05  # of the budget, about what one guard takes to train and calibrate
 
 
@@ -67,8 +67,17 @@ def train(
     if not isinstance(model, Model):
         raise InputError(f"train needs a Model, not {model!r:.60}. Pass odeleap.Model.load(...).")
     clock = Clock(as_number(budget, "budget (in seconds)", lowest=1))
-    ranges = {"parameters": parameters, "initial": initial, "inputs": inputs}
-    job = Job.checked(model, dt, horizon, tolerance, from_rest=from_rest, division=division, **ranges)
+    job = Job.checked(
+        model,
+        dt,
+        horizon,
+        tolerance,
+        parameters=parameters,
+        initial=initial,
+        inputs=inputs,
+        from_rest=from_rest,
+        division=division,
+    )
     random = np.random.default_rng(as_count(seed, "seed"))
     with small_matrices(), np.errstate(all="ignore"):
         training = _Training(model, job, clock, random, progress)
@@ -93,12 +102,11 @@ class _Training:
         self._announce("choosing the solver's tolerance")
         self._workload = Workload(job, self._trials, clock)
         few = self._workload.trial_cells(256, 0.01)
-        trials = [
-            self._trials.ordinary(few),
-            self._trials.edited(self._workload.pilot, few, 1.5),
-            self._trials.other_dt(few),
-        ]
-        solver = calibration.choose_solver(model, job, [*trials, self._trials.wider(few)])
+        ordinary = self._trials.ordinary(few)
+        edited = self._trials.edited(self._workload.pilot, few, 1.5)
+        solver = calibration.choose_solver(
+            model, job, ordinary, [edited, self._trials.other_dt(few), self._trials.wider(few)]
+        )
         cells = self._workload.long_cells()
         long, wider = self._trials.long(cells), self._trials.long(cells // 2, widened=True)
         lasting = calibration.choose_lasting(solver, job, long, wider)
@@ -175,11 +183,11 @@ class _Training:
     def _calibrated(self, learner: Learner) -> Surrogate:
         clock, trials, random = self._clock, self._trials, self._random
         self._announce("training the guard")
-        cells = self._workload.trial_cells(max(2000, _LESSON_STEPS // self._job.steps), 0.015)
+        cells = self._workload.trial_cells(max(2000, _LABELLED_STEPS // self._job.steps), 0.015)
         unguarded, trial = self._guarded(learner), trials.ordinary(cells)
-        lessons = gather_lessons(unguarded, learner, self._curriculum.sampler, trial, random, self._magnifies)
+        labelled = label_steps(unguarded, learner, self._curriculum.sampler, trial, random, self._magnifies)
         steps, units = round(1500 + 16 * clock.budget), unguarded.network.critic.units
-        critic, scores = train_critic(lessons, units, steps, clock, max(clock.until(0.94), 0.1), random)
+        critic, scores = train_critic(labelled, units, steps, clock, max(clock.until(0.94), 0.1), random)
         self._announce("calibrating the guard")
         cells = self._workload.trial_cells(3000, 0.015)
         # An error made before the horizon can go on growing after it, even under the solver.
@@ -200,7 +208,7 @@ class _Training:
         weights[: learner.shape.weights] = learner.weights.numpy()
         if critic_weights is not None:
             weights[learner.shape.weights :] = critic_weights
-        # Only the critic's lessons run past the horizon before that has been checked.
+        # Only the critic's labelled steps run past the horizon before that has been checked.
         latest = math.inf if critic_weights is None and not self._model.reads_time else self._job.steps * self._job.dt
         horizons = PROMISED_HORIZONS if self._long else 1
         network = Network(self._curriculum.encoding, critic, weights, latest=latest, horizons=horizons)

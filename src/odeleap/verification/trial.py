@@ -147,15 +147,16 @@ class LongTrial:
 
     def __init__(self, scenario: Scenario, reference: Solver, peaks: Floats) -> None:
         self._scenario, self._reference, self._peaks = scenario, reference, peaks
-        self._trial: tuple[float, Trial] | None = None
+        self._trial: Trial | None = None
+        self._judged_at = math.inf  # the rtol of that trial's judge
 
     def score(self, stepper: Stepper, solver: Solver) -> Score:
         """`solver` is the one that the stepper is, or falls back on. The states are float64, which do not stall."""
         rtol = min(self._reference.rtol, max(float(f"{_JUDGE_SHARE * solver.rtol:.1g}"), TIGHTEST_RTOL))
-        if self._trial is None or self._trial[0] > rtol:
+        if self._trial is None or self._judged_at > rtol:
             judge = self._reference if rtol == self._reference.rtol else Solver(solver.model, rtol)
-            self._trial = rtol, Trial(self._scenario, judge, peaks=self._peaks)
-        return self._trial[1].score(stepper, np.float64)
+            self._trial, self._judged_at = Trial(self._scenario, judge, peaks=self._peaks), rtol
+        return self._trial.score(stepper, np.float64)
 
 
 class Trials:

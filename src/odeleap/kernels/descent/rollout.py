@@ -5,6 +5,7 @@ that turn the tape into gradients.
 """
 
 from dataclasses import dataclass
+from itertools import count
 
 from odeleap.compiler.program import Program
 from odeleap.compiler.tracing import Array, Variable, array_argument, loop, read_rows, scalar_argument, scratch, trace
@@ -18,11 +19,37 @@ _STEEPEST = 3.0  # per step of a window: past a switch's tipping point the gradi
 
 
 @dataclass(frozen=True)
+class SampleColumns:
+    """Where the parts of a sample's row are. The network's inputs come first."""
+
+    inputs: int
+    outputs: int
+
+    @property
+    def increments(self) -> slice:
+        """The true change of each output."""
+        return slice(self.inputs, self.inputs + self.outputs)
+
+    @property
+    def importance(self) -> slice:
+        """Each output's weight in the error."""
+        return slice(self.increments.stop, self.increments.stop + self.outputs)
+
+    @property
+    def taken(self) -> int:
+        """1 if the network takes that step, else 0."""
+        return self.importance.stop
+
+    @property
+    def width(self) -> int:
+        return self.taken + 1
+
+
+@dataclass(frozen=True)
 class RolloutKernel:
     """Each lane runs through `length` consecutive rows of `samples`, from its entry in `starts`.
 
-    A row holds the inputs, the true increments, each output's weight in the error, and 1 if the network takes that
-    step (else 0). The loss is the sum over steps of the weighted error's norm, times `emphasis`.
+    See `SampleColumns` for a row. The loss is the sum over steps of the weighted error's norm, times `emphasis`.
 
     `constants` has rows of one number for each output: its reach; the factor and the offset that turn its feature into
     the slope of its state against that feature; and the weights of the states' errors in each magnified sum. Those
@@ -41,8 +68,12 @@ class RolloutKernel:
         return self.shape.activations
 
     @property
+    def taken_at(self) -> int:
+        return self.errors_at + 1
+
+    @property
     def pitch(self) -> int:
-        return self.errors_at + 2
+        return self.taken_at + 1
 
     def trace(self, equations: None = None) -> Program:
         def body() -> None:
@@ -67,9 +98,11 @@ class RolloutKernel:
 
 class _Window:
     def __init__(self, kernel: RolloutKernel, weights: Array, constants: Array) -> None:
-        self._shape, self._errors_at, self._weights = kernel.shape, kernel.errors_at, weights
-        rows = [constants.shifted(k * kernel.shape.outputs) for k in range(3 + MAGNIFIED)]
-        self._reach, self._factors, self._offsets, *self._magnified = rows
+        self._shape, self._weights = kernel.shape, weights
+        self._errors_at, self._taken_at = kernel.errors_at, kernel.taken_at
+        rows = (constants.shifted(start) for start in count(0, kernel.shape.outputs))
+        self._reach, self._factors, self._offsets = next(rows), next(rows), next(rows)
+        self._magnified = [next(rows) for _ in range(MAGNIFIED)]
         self._carried = scratch(self._shape.outputs)  # forwards the error of the state, backwards the gradient
 
     def clear(self) -> None:
@@ -78,14 +111,15 @@ class _Window:
 
     def advance(self, samples: Array, rows: Value, slot: Array, emphasis: Value) -> None:
         shape, error = self._shape, self._carried
-        row = read_rows(samples, rows, shape.inputs + 2 * shape.outputs + 1)
-        increments, importance = row.shifted(shape.inputs), row.shifted(shape.inputs + shape.outputs)
+        columns = SampleColumns(shape.inputs, shape.outputs)
+        row = read_rows(samples, rows, columns.width)
+        increments, importance = row.shifted(columns.increments.start), row.shifted(columns.importance.start)
         for i in loop(0, shape.outputs):
             slot[i] = row[i] + error[i]
         for i in loop(shape.outputs, shape.inputs):
             slot[i] = row[i]
         outputs = forward(shape, self._weights, slot, for_training=True)
-        slot[self._errors_at + 1] = taken = importance[shape.outputs]
+        slot[self._taken_at] = taken = row[columns.taken]
         squares, sums = Variable(_SMOOTHING), [Variable(0.0) for _ in self._magnified]
         slopes = scratch(shape.outputs)
         for i in loop(0, shape.outputs):
@@ -105,7 +139,7 @@ class _Window:
 
     def retrace(self, slot: Array, limit: Value) -> None:
         shape, weights, total = self._shape, self._weights, self._carried
-        outputs, taken = slot.shifted(shape.head.target), slot[self._errors_at + 1]
+        outputs, taken = slot.shifted(shape.head.target), slot[self._taken_at]
         gradient = scratch(shape.inputs + shape.hidden)  # laid out as the activations are
         hidden, squares = gradient.shifted(shape.inputs), Variable(_SMOOTHING)
         for i in loop(0, shape.outputs):

@@ -8,7 +8,7 @@ from odeleap.compiler.values import Kind, convert, sqrt
 from odeleap.kernels.descent.gradients import row_groups
 from odeleap.kernels.networks.lstm import VECTORS, multiply
 
-MOMENTUM, MEMORY = 0.98, 0.98
+MOMENTUM, DECAY = 0.98, 0.98
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class DescentKernel:
                 for k in loop(0, width):
                     rotated = second[k]
                     means[k] = average = MOMENTUM * means[k] + (1 - MOMENTUM) * rotated
-                    squares[k] = power = MEMORY * squares[k] + (1 - MEMORY) * rotated * rotated
+                    squares[k] = power = DECAY * squares[k] + (1 - DECAY) * rotated * rotated
                     second[k] = (MOMENTUM * average + (1 - MOMENTUM) * rotated) * size / sqrt(power + 1e-24)
                 _product(right, (width, width), (width, 1), second, first)
                 for matrix, columns in ((mean, means), (square, squares), (halfway, first)):

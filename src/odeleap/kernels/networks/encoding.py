@@ -76,12 +76,16 @@ class Bounds:
 class Encoding:
     features: tuple[Feature, ...]
     reach: tuple[float, ...]  # the size of a typical step in each predicted feature; those come first
-    ranges: tuple[Bounds, ...]  # of the varied parameters and of every column
+    ranges: tuple[Bounds, ...]  # each of one value: the varied parameters, and every column
     totals: tuple[Bounds, ...]  # the conservation laws
 
     @property
     def predicted(self) -> tuple[Feature, ...]:
         return self.features[: len(self.reach)]
+
+    @property
+    def ranges_by_name(self) -> dict[str, Bounds]:
+        return {name: bounds for bounds in self.ranges for name, _ in bounds.weights}
 
 
 @dataclass(frozen=True)

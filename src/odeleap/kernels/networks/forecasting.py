@@ -7,6 +7,9 @@ from odeleap.compiler.tracing import Array, array_argument, loop, read_rows, sca
 from odeleap.compiler.values import Kind, lane_count, lane_numbers, minimum
 from odeleap.kernels.networks.lstm import VECTORS, Dense, lstm_cell
 
+GATES = 4  # a block of rows each, in PyTorch's order
+INPUT, FORGET, CANDIDATE, OUTPUT = range(GATES)
+
 
 @dataclass(frozen=True)
 class ForecastKernel:
@@ -26,12 +29,11 @@ class ForecastKernel:
     @property
     def opening(self) -> Dense:
         """The first sample meets a zero state, so it needs only the input, candidate and output gates' inputs."""
-        return Dense(0, 3 * self.hidden, self.inputs)
+        return Dense(0, (GATES - 1) * self.hidden, self.inputs)
 
     @property
     def gates(self) -> Dense:
-        """In PyTorch's order: input, forget, candidate, output."""
-        return Dense(self.opening.end, 4 * self.hidden, self.inputs + self.hidden)
+        return Dense(self.opening.end, GATES * self.hidden, self.inputs + self.hidden)
 
     @property
     def head(self) -> Dense:
@@ -58,9 +60,9 @@ class ForecastKernel:
             for unit in loop(0, self.hidden):
                 own = gates.shifted(unit).strided(self.hidden)
                 if matrix == self.opening:
-                    cell = lstm_cell(own[0], own[1], own[2])
+                    cell = lstm_cell(own[INPUT], own[CANDIDATE - 1], own[OUTPUT - 1])  # it has no forget gate
                 else:
-                    cell = lstm_cell(own[0], own[2], own[3], past=(own[1], memory[unit]))
+                    cell = lstm_cell(own[INPUT], own[CANDIDATE], own[OUTPUT], past=(own[FORGET], memory[unit]))
                 units[unit], memory[unit] = cell.output, cell.memory
 
         take(window, self.opening)

@@ -49,7 +49,7 @@ class LeapKernel:
 
     @property
     def _untrained(self) -> list[str]:
-        known = {bounds.weights[0][0] for bounds in self.encoding.ranges}
+        known = self.encoding.ranges_by_name
         return [name for name in self.layout.varied if name not in known]
 
     def trace(self, equations: Equations) -> Program:
@@ -83,8 +83,7 @@ class LeapKernel:
         with repeat():
             t = batch.t + done.value * self.dt
             values = _by_name(equations, columns) | {TIME.name: to_real(t)}
-            names = (bounds.weights[0][0] for bounds in self.encoding.ranges)
-            values |= {name: defaults[name] for name in names if name not in values}
+            values |= {name: defaults[name] for name in self.encoding.ranges_by_name if name not in values}
             activations = self._check_and_encode(values, t, verdict)
             leave_if(~any_lane(verdict.passed))
             states = _by_name(equations, columns)
@@ -105,7 +104,7 @@ class LeapKernel:
 
     def _check_and_encode(self, values: dict[str, Value], t: Value, verdict: Verdict) -> Array:
         activations = scratch(self.critic.shape.activations)
-        unchecked = {bounds.weights[0][0]: bounds for bounds in self.encoding.ranges}
+        unchecked = self.encoding.ranges_by_name
         for k, feature in enumerate(self.encoding.features):
             activations[k] = feature.encode(values[feature.name])
             if bounds := unchecked.pop(feature.name, None):  # now, while the value is in a register

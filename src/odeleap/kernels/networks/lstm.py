@@ -63,8 +63,9 @@ def lstm_cell(input_: Value, candidate: Value, output: Value, past: tuple[Value,
         memory, squashed = product * factor, polynomial(series, product * product)
         result, squashed = o * product * squashed, product * squashed * (1 / o_factor)
     else:
-        forget, forget_factor = _scaled_sigmoid(past[0])
-        memory = product * factor + forget * forget_factor * past[1]
+        forget_gate, old_memory = past
+        forget, forget_factor = _scaled_sigmoid(forget_gate)
+        memory = product * factor + forget * forget_factor * old_memory
         squashed, factor = _scaled_tanh(memory)
         result, squashed = o * (o_factor * factor) * squashed, squashed * factor
     return Cell(i * i_factor, c * c_factor, o * o_factor, memory, squashed, result)

@@ -11,7 +11,8 @@ from itertools import accumulate
 from odeleap.compiler.tracing import Array, loop
 from odeleap.kernels.networks.lstm import Dense, lstm_cell
 
-GATES = 3  # input, candidate, output: a block of rows each
+GATES = 3  # a block of rows each
+INPUT, CANDIDATE, OUTPUT = range(GATES)
 
 
 @dataclass(frozen=True)
@@ -87,11 +88,11 @@ def forward(shape: Shape, weights: Array, activations: Array, for_training: bool
         gates = apply(layer)  # a loop of their own is quicker than one that also holds the product
         for unit in loop(0, shape.hidden):
             own = gates.shifted(unit).strided(shape.hidden)
-            cell = lstm_cell(own[0], own[1], own[2])
+            cell = lstm_cell(own[INPUT], own[CANDIDATE], own[OUTPUT])
             activations[hidden + unit] = cell.output + (activations[layer.source + unit] if k else 0)
             if for_training:
                 through = cell.output_gate * (1 - cell.squashed * cell.squashed) * cell.input_gate
-                own[0] = through * cell.candidate * (1 - cell.input_gate)
-                own[1] = through * (1 - cell.candidate * cell.candidate)
-                own[2] = cell.output * (1 - cell.output_gate)
+                own[INPUT] = through * cell.candidate * (1 - cell.input_gate)
+                own[CANDIDATE] = through * (1 - cell.candidate * cell.candidate)
+                own[OUTPUT] = cell.output * (1 - cell.output_gate)
     return apply(shape.head)
