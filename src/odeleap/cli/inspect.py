@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from odeleap.stepping.model import Model
 
 _WIDEST_CELL = 100
-_RULE_KINDS = {"assignment": "rule", "reaction": "reaction rate"}
+_RULE_KINDS = frozendict(assignment="rule", reaction="reaction rate")
 
 
 def inspect(model: ModelSource) -> None:

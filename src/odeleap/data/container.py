@@ -15,7 +15,7 @@ from odeleap.stepping.arguments import Floats
 from odeleap.storage import PathLike, replacing
 
 FORMAT_VERSION = 1
-_LARGEST_FILE = 500_000_000
+_LARGEST_FILE = 500_000_000  # bytes: a file is read whole, so this bounds the memory
 
 
 def save(path: PathLike, kind: str, data: Mapping[str, Any], arrays: Mapping[str, Floats]) -> None:

@@ -1,6 +1,7 @@
 """Ranges from a table: a plain one with a row for each name, or a PEtab parameter table."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,19 +12,18 @@ from odeleap.errors import InputError
 from odeleap.stepping.model import Model
 from odeleap.storage import PathLike
 
-_SPELLINGS = {
-    "name": ("name", "parameter", "id", "parameterid"),
-    "low": ("low", "lower", "min", "minimum", "lowerbound"),
-    "high": ("high", "upper", "max", "maximum", "upperbound"),
-    "scale": ("scale", "parameterscale"),
-    "input": ("input",),
-    "estimate": ("estimate",),
-    "nominal": ("nominalvalue",),
-}
-_IS_LOG = dict.fromkeys(("", "na", "lin", "linear"), False) | dict.fromkeys(("log", "log10"), True)
-_IS_TRUE = dict.fromkeys(("", "na", "0", "0.0", "false", "no"), False) | dict.fromkeys(
-    ("1", "1.0", "true", "yes"), True
+_SPELLINGS: frozendict[str, tuple[str, ...]] = frozendict(
+    name=("name", "parameter", "id", "parameterid"),
+    low=("low", "lower", "min", "minimum", "lowerbound"),
+    high=("high", "upper", "max", "maximum", "upperbound"),
+    scale=("scale", "parameterscale"),
+    input=("input",),
+    estimate=("estimate",),
+    nominal=("nominalvalue",),
 )
+_NO, _YES = ("", "na", "0", "0.0", "false", "no"), ("1", "1.0", "true", "yes")
+_IS_TRUE = frozendict.fromkeys(_NO, False) | frozendict.fromkeys(_YES, True)
+_IS_LOG = frozendict.fromkeys(("", "na", "lin", "linear"), False) | frozendict.fromkeys(("log", "log10"), True)
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ def _find_columns(table: Table) -> dict[str, str]:
     return columns
 
 
-def _choices(table: Table, column: str | None, meanings: dict[str, bool]) -> np.typing.NDArray[np.bool_]:
+def _choices(table: Table, column: str | None, meanings: Mapping[str, bool]) -> np.typing.NDArray[np.bool_]:
     texts = [""] * len(table) if column is None else table.texts(column)
     for row, text in enumerate(texts):
         if text.lower() not in meanings:

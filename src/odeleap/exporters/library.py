@@ -16,7 +16,7 @@ from odeleap.kernels.status import PENDING, Status
 from odeleap.stepping.arguments import Floats
 from odeleap.stepping.stepper import Stepper
 
-_WIDEST_LANES: dict[Kind, int] = {"f32": 16, "f64": 8}
+_WIDEST_LANES = frozendict(f32=16, f64=8)  # in the 512 bits of AVX-512
 
 
 @dataclass(frozen=True)

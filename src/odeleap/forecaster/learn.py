@@ -19,12 +19,15 @@ from odeleap.stepping.arguments import Floats, as_count, as_number
 from odeleap.training.clock import Clock
 from odeleap.training.loop import descend, small_matrices
 
-_HELD_OUT = 0.1  # of the runs to choose the weights, and as many again for the report
-_RATE, _WEIGHT_DECAY = 1.2e-2, 0.05
+# All of these are tuned.
+_HELD_OUT = 0.1  # of the runs to choose the weights, and as many again for the report; more leaves fewer to learn from
+_RATE, _WEIGHT_DECAY = 1.2e-2, 0.05  # more decay fits the training runs less closely, which helps where they are few
 _MOST_PASSES = 5000  # over the training windows; few runs are learned by heart long before
-_CHECKS = 30
+_CHECKS, _CHECKED_WINDOWS = 30, 3000  # on the validation runs; more choose better, and take time from training
+_AVERAGED_SHARE = 0.02  # of the running average that each step replaces, so it spans about 50 steps
 _FEWEST_STRETCHES = 10  # so that very long runs do not crowd out the others
-_CONTINUED = 4  # lookaheads
+_CONTINUED = 4  # lookaheads, for the report's second score
+_LAST_SHARE, _TESTING_SECONDS = 0.97, 0.3  # the descent ends by that share of the budget, less this
 # A step's planned cost: a fixed part, and a part for each multiply-add of the forward pass.
 _STEP_SECONDS, _MULTIPLY_ADD_SECONDS = 2.5e-3, 1.3e-10
 # The planned cost of preparing a run and each number in it, and the share of the budget that this may take.
@@ -75,7 +78,7 @@ def learn(
                 matrix.mul_(1 - _WEIGHT_DECAY * _RATE * (1 - share))
             return lstm.gradients()
 
-        descend(lstm.blocks, gradients, steps, _RATE, clock, max(clock.until(0.97) - 0.3, 0.1))
+        descend(lstm.blocks, gradients, steps, _RATE, clock, max(clock.until(_LAST_SHARE) - _TESTING_SECONDS, 0.1))
         best.consider()
 
     announce("testing on held-out runs", 1)
@@ -129,7 +132,7 @@ class _Checkpoint:
     """
 
     def __init__(self, lstm: Lstm, validation: Dataset, random: np.random.Generator) -> None:
-        ends = validation.windows.some_ends(validation.lookahead, random, most=3000)
+        ends = validation.windows.some_ends(validation.lookahead, random, most=_CHECKED_WINDOWS)
         self._batch = validation.batch(ends, validation.recent(ends))
         self._current = lstm.gates, lstm.head
         self._averages = [matrix.clone() for matrix in self._current]
@@ -140,7 +143,7 @@ class _Checkpoint:
     def follow(self, share: float) -> None:
         self.steps += 1
         for average, matrix in zip(self._averages, self._current, strict=True):
-            average.lerp_(matrix, max(0.02, 5 / (self.steps + 5)))
+            average.lerp_(matrix, max(_AVERAGED_SHARE, 5 / (self.steps + 5)))
         if share > (self._checks / _CHECKS) ** 2:  # more often at first, where few runs have their best
             self.consider()
 

@@ -13,10 +13,11 @@ from odeleap.kernels.networks.forecasting import GATES
 from odeleap.stepping.arguments import Floats
 from odeleap.training.tensors import zeros
 
-BATCH_SIZE = 192
+BATCH_SIZE = 192  # tuned: a larger batch gives a steadier gradient, and fewer steps in the budget
 _BIAS = -1  # the last column of a matrix
 _LARGEST_BLOCK = 256  # SOAP keeps a square matrix for each side of a block
-_FED_BACK = 16  # of a batch: windows whose history is the network's own forecast, as it is in `extend`
+_MOST_FAVOUR = 10  # tuned: a window is drawn for its movement up to so many times the mean, so that jolts do not rule
+_FED_BACK = 16  # of a batch, tuned: windows whose history is the network's own forecast, as it is in `extend`
 
 
 class Minibatch(NamedTuple):
@@ -65,7 +66,7 @@ class Lstm:
         # Settled runs teach little. The choice looks only at the history, so it does not bias the forecast.
         moves = abs(dataset.levels[self._ends] - dataset.levels[self._ends - windows.history + 1])
         moves = (moves / dataset.scaling.spreads[SLOPE]).mean(axis=1)
-        self._shares = np.cumsum(np.minimum(moves, 10 * moves.mean()) + (moves.mean() or 1))
+        self._shares = np.cumsum(np.minimum(moves, _MOST_FAVOUR * moves.mean()) + (moves.mean() or 1))
 
     def gradients(self) -> list[torch.Tensor]:
         dataset = self._dataset

@@ -9,8 +9,8 @@ from odeleap.stepping.arguments import Floats
 ORDERS = 4  # a level, and its first three differences
 LEVEL, SLOPE = 0, 1  # the first two of those
 FEATURES = ORDERS + 1  # for each variable: those, and the pace
-_SLOWEST = 0.1  # of the usual pace: a variable at rest may still start to move
-_SOFT_LIMIT = 2  # beyond it an input grows only as its logarithm, so that a rare jolt does not swamp the others
+_SLOWEST = 0.1  # of the usual pace, tuned: a variable at rest may still start to move
+_SOFT_LIMIT = 2  # tuned: beyond it an input grows as its logarithm, so that a rare jolt does not swamp the others
 
 
 @dataclass(frozen=True, eq=False)

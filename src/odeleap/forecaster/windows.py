@@ -11,8 +11,8 @@ from odeleap.forecaster.report import METHODS, Score
 from odeleap.forecaster.scaling import LEVEL, ORDERS, Scaling
 from odeleap.stepping.arguments import Floats
 
-Rows = npt.NDArray[np.intp]
-_MOST_NUMBERS = 3_000_000  # in the windows that one scale or score is taken from
+type Rows = npt.NDArray[np.intp]
+_MOST_NUMBERS = 3_000_000  # in the windows that one scale or score is taken from, which bounds the memory
 
 
 class Windows:

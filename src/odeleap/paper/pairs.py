@@ -10,8 +10,8 @@ import numpy.typing as npt
 from odeleap.paper.published import SAMPLE_MINUTES
 from odeleap.stepping.arguments import Floats
 
-Split = Literal["replacement", "80/10/10"]
-Numbers = npt.NDArray[np.int64]
+type Split = Literal["replacement", "80/10/10"]
+type Numbers = npt.NDArray[np.int64]
 TRANSIENT_MINUTES = 25
 
 

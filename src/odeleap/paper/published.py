@@ -15,11 +15,13 @@ TARGET_ERROR = 0.03
 
 TIMINGS = 10
 # Its Table 1: the mean times of Euler and of the LSTM. It gives no unit, and we read them as seconds.
-TABLE_1 = {
-    1: (1.625e-05, 1.66e-06),
-    5: (1.12e-04, 1.90e-06),
-    10: (1.14e-04, 1.43e-06),
-    15: (3.05e-04, 1.91e-06),
-    25: (4.22e-04, 2.14e-06),
-    50: (4.99e-04, 1.91e-06),
-}
+TABLE_1 = frozendict(
+    {
+        1: (1.625e-05, 1.66e-06),
+        5: (1.12e-04, 1.90e-06),
+        10: (1.14e-04, 1.43e-06),
+        15: (3.05e-04, 1.91e-06),
+        25: (4.22e-04, 2.14e-06),
+        50: (4.99e-04, 1.91e-06),
+    }
+)

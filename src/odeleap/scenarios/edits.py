@@ -11,8 +11,14 @@ from odeleap.scenarios.job import Job
 from odeleap.stepping.arguments import Floats
 from odeleap.stepping.model import Model
 
-Integers = npt.NDArray[np.intp]
+type Integers = npt.NDArray[np.intp]
+# All of these are tuned. A busier host makes a stricter guard, which leaves more ordinary steps to the solver.
 EDIT_CHANCE = 0.02  # of each kind of edit, at each step
+_MOST_EDITS = 2  # of each kind in one run, on average
+_CONVERSION_RARITY = 4  # times rarer than the other kinds
+_CONVERTED_SHARE = 0.3  # of the rows, where each is edited once
+_FARTHEST = 1.3  # a conversion goes up to this share of the way and stops at the end, so some empty a state
+_FACTOR_DECADES = (-1.7, -0.2)  # of a rescaling's spread in the logarithm: from 2% to 63%
 _AT_THE_START = 3  # times likelier: all runs may begin at one point, and then nothing near it has been seen
 
 
@@ -47,7 +53,7 @@ class Conversion:
         states[self.cells] = np.where(rows >= 0, np.maximum(moved, 0), moved)
 
 
-Edit = Rescaling | Conversion
+type Edit = Rescaling | Conversion
 
 
 class Host:
@@ -70,11 +76,11 @@ class Host:
         """
         random = self._random
         for step in range(steps):
-            chance = min(EDIT_CHANCE, 2 / steps) * (_AT_THE_START if teaching and not step else 1)
+            chance = min(EDIT_CHANCE, _MOST_EDITS / steps) * (_AT_THE_START if teaching and not step else 1)
             yield Rescaling(step, some_cells(cells, chance, random), None, 0.5)
             yield self._overwriting(step, some_cells(cells, chance, random))
             if len(self._moves):
-                yield self._converting(step, some_cells(cells, chance / 4, random))
+                yield self._converting(step, some_cells(cells, chance / _CONVERSION_RARITY, random))
             if rescaled:
                 one, every = (some_cells(cells, chance, random) for _ in range(2))
                 yield Rescaling(step, one, random.integers(self._size, size=len(one)), self._factors(len(one), 1)[:, 0])
@@ -84,7 +90,7 @@ class Host:
         """Return a copy of (step, cell, column) states in which each row has been overwritten or converted once."""
         changed, cells = states.copy(), np.arange(states.shape[1])
         for step, rows in enumerate(changed):
-            converts = (self._random.random(len(cells)) < 0.3) & (len(self._moves) > 0)
+            converts = (self._random.random(len(cells)) < _CONVERTED_SHARE) & (len(self._moves) > 0)
             self._overwriting(step, cells[~converts]).apply(rows[:, : self._size])
             if converts.any():
                 self._converting(step, cells[converts]).apply(rows[:, : self._size])
@@ -96,11 +102,13 @@ class Host:
 
     def _converting(self, step: int, cells: Integers) -> Conversion:
         gaining, losing = self._random.integers(len(self._moves), size=(2, len(cells)))
-        shares = np.minimum(self._random.uniform(0, 1.3, len(cells)), 1)
+        shares = np.minimum(self._random.uniform(0, _FARTHEST, len(cells)), 1)
         return Conversion(step, cells, self._moves[gaining] - self._moves[losing], shares)
 
     def _factors(self, rows: int, columns: int) -> Floats:
-        return np.exp(10 ** self._random.uniform(-1.7, -0.2, (rows, 1)) * self._random.normal(size=(rows, columns)))
+        return np.exp(
+            10 ** self._random.uniform(*_FACTOR_DECADES, (rows, 1)) * self._random.normal(size=(rows, columns))
+        )
 
 
 def some_cells(cells: int, chance: float, random: np.random.Generator) -> Integers:

@@ -8,8 +8,8 @@ from odeleap.errors import InputError
 from odeleap.stepping.arguments import as_number
 from odeleap.stepping.model import Model
 
-PROMISED_HORIZONS = 100
-MOST_STEPS = 2000
+PROMISED_HORIZONS = 100  # see docs/accuracy.md
+MOST_STEPS = 2000  # a chosen limit: every trial solves each step, for at least 64 cells
 MOST_STEPS_TIMES_STATES = 200_000  # keeps training within 4 GB
 
 

@@ -14,8 +14,10 @@ from odeleap.stepping.arguments import Floats, Statuses, Values
 from odeleap.stepping.model import Model
 from odeleap.stepping.stepper import Stepper
 
-_JUMP_CHANCE = 0.1  # of each input, at each step
-_REST_HORIZONS = 4
+_JUMP_CHANCE = 0.1  # of each input, at each step: docs/accuracy.md states the promise for this
+# These are tuned. Settling for longer comes nearer to rest, and takes the solver's time.
+_REST_HORIZONS, _RESTING_SHARE = 4, 0.5
+_PACE_DECADES = (-2.5, -0.7)  # a wandering input moves by 0.3% to 20% of its range in a step
 
 
 class Advancer(Protocol):
@@ -138,7 +140,7 @@ def draw_scenario(
     initial |= {name: values[name][0] for name in job.inputs if name in model.states}
     start = model.initial_state(cells, parameters, initial)
     if job.from_rest:
-        resting = random.random(cells) < 0.5
+        resting = random.random(cells) < _RESTING_SHARE
         held = {name: np.broadcast_to(value[0], (job.steps, cells))[:, resting] for name, value in values.items()}
         for _ in range(_REST_HORIZONS):
             start[resting] = Scenario(job.dt, start[resting], held, job.steps).run(solver).after[-1]
@@ -154,6 +156,6 @@ def _input(range_: Range, steps: int, drifts: npt.NDArray[np.bool_], random: np.
     shares = random.random((steps, cells))
     for step in range(1, steps):
         shares[step] = np.where(random.random(cells) < _JUMP_CHANCE, shares[step], shares[step - 1])
-    pace = 10 ** random.uniform(-2.5, -0.7, cells)
+    pace = 10 ** random.uniform(*_PACE_DECADES, cells)
     wandering = shares[0] + np.cumsum(pace * (random.standard_normal((steps, cells)) + random.normal(size=cells)), 0)
     return range_.at(np.where(drifts, 1 - np.abs(wandering % 2 - 1), shares))

@@ -15,9 +15,9 @@ from odeleap.stepping.chain import Link
 from odeleap.stepping.model import Model
 from odeleap.stepping.stepper import Stepper
 
-TIGHTEST_RTOL = 1e-13
-_TIGHTEST_IN_FLOAT32 = 1e-4
-_TIGHTEST_FOR_LOW_ORDER = 3e-4
+TIGHTEST_RTOL = 1e-13  # about 500 roundings of float64
+_TIGHTEST_IN_FLOAT32 = 1e-4  # about 800 of float32: an error estimate must stand well above rounding
+_TIGHTEST_FOR_LOW_ORDER = 3e-4  # tuned: Rodas3 has the cheaper steps, and Rodas5P needs fewer at a tight rtol
 _FIRST_METHODS = 2  # an explicit and a stiff one
 
 

@@ -23,10 +23,12 @@ from odeleap.sweeps.plan import DIMENSIONS, Chunk, Plan
 
 _MOST_BYTES_IN_MEMORY = 2e9
 # These may change once a sweep is finished.
-_OF_THE_SOFTWARE = {
-    "numerics": "a version of odeleap that has other numerics",
-    "first draw": "a version of NumPy or SciPy that draws other numbers",
-}
+_OF_THE_SOFTWARE = frozendict(
+    {
+        "numerics": "a version of odeleap that has other numerics",
+        "first draw": "a version of NumPy or SciPy that draws other numbers",
+    }
+)
 
 
 @dataclass

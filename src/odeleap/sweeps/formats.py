@@ -14,7 +14,7 @@ from odeleap.errors import InputError
 from odeleap.kernels.status import PENDING, Status
 from odeleap.sweeps.plan import DIMENSIONS, SUMMARIES, Chunk, Plan
 
-STATUS_NAMES = {status.value: status.name.lower() for status in Status if status > Status.LEAPED}
+STATUS_NAMES = frozendict((status.value, status.name.lower()) for status in Status if status > Status.LEAPED)
 STATUS_ATTRIBUTES = {"flag_values": [0, *STATUS_NAMES], "flag_meanings": " ".join(["ok", *STATUS_NAMES.values()])}
 
 

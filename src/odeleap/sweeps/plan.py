@@ -16,13 +16,13 @@ from odeleap.stepping.stepper import Stepper
 from odeleap.sweeps.design import Design
 
 SUMMARIES = ("final", "peak", "mean")
-DIMENSIONS = {
-    "drawn": ("run", "name"),
-    "status": ("run",),
-    "failed_at": ("run",),
+DIMENSIONS: frozendict[str, tuple[str, ...]] = frozendict(
+    drawn=("run", "name"),
+    status=("run",),
+    failed_at=("run",),
     **dict.fromkeys(SUMMARIES, ("run", "variable")),
-    "runs": ("run", "time", "variable"),
-}
+    runs=("run", "time", "variable"),
+)
 STEPPER = "solver or surrogate"
 _KEEPABLE = (*SUMMARIES, "runs")
 

@@ -28,8 +28,8 @@ from odeleap.sweeps.formats import format_for
 from odeleap.sweeps.plan import Chunk, Plan
 
 _CHUNKS = 100  # where the bounds below allow, so that a kill loses little and a cluster has work to share
-_FEWEST_RUNS, _MOST_RUNS = 512, 32_768
-_MOST_NUMBERS = 2_000_000
+_FEWEST_RUNS, _MOST_RUNS = 512, 32_768  # tuned: a smaller chunk spends more on calls and writes, and a kill loses less
+_MOST_NUMBERS = 2_000_000  # in a chunk: 16 MB
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,16 @@ from odeleap.surrogate.surrogate import Surrogate
 from odeleap.verification.trial import LongTrial, Score, Trial
 
 SETTLING_HORIZONS = 10  # by when an error that levels off or dies away is expected to have done so
-_RTOLS = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9)
-_FALLBACK_SHARE = 0.3  # of the tolerance
+_RTOLS = (1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9)  # tried in turn, loosest first
 # The shares of ordinary steps that the critic may be set to reject.
 _REJECTED = (0.0005, 0.002, 0.005, 0.01, 0.015, 0.02, 0.027, 0.035, 0.043, 0.06, 0.1, 0.15, 0.25, 0.4, 0.6, 0.8)
+
+# The rest are tuned. Each trades the margin of the promise against the speed of the surrogate.
+_FALLBACK_SHARE = 0.3  # of the tolerance: the solver's errors add to the network's
 _WORTH_A_RELAY = 20  # times the lasting rtol: a solver that is less loose saves too little to compile it
-_AFFORDABLE = 0.001
+_AFFORDABLE = 0.001  # the share of ordinary steps that the critic may reject though no trial needs it
 _RETREAT = 2  # a latest time that fails the long run is divided by this
+_EXTRAPOLATED_SHARE = 0.7  # of the tolerance: what an error may reach by the latest time, if it grows linearly
 # An error that grows more than this in the long run differs widely between cells, so it gets a share of the tolerance.
 _GROWING, _GROWING_SHARE = 4, 0.5
 _FADED = 0.25  # an error that has fallen to this share of what it was dies away
@@ -133,7 +136,9 @@ def extend_in_time(surrogate: Surrogate, trials: list[Trial], long: LongTrial | 
         if not all(kept):
             latest = min(latest, max(1, kept.index(False) - 1) * job.steps * job.dt)
         elif errors[-1] > _LEVEL * max(errors[:-2]):
-            latest = min(latest, max(1, 0.7 * job.tolerance / errors[-1]) * horizons * job.steps * job.dt)
+            latest = min(
+                latest, max(1, _EXTRAPOLATED_SHARE * job.tolerance / errors[-1]) * horizons * job.steps * job.dt
+            )
     while latest > surrogate.network.latest:
         extended = _with(surrogate, latest=latest)
         if not long or _lasts(extended, long):

@@ -21,14 +21,22 @@ from odeleap.training.tensors import tensor_of
 from odeleap.training.variants import admitted
 from odeleap.verification.trial import Score, Trial
 
-_BATCH_SIZE, _BATCHES_AT_ONCE, _RATE = 512, 250, 3e-2
+# All of these are tuned. A higher cost on a harmless step lets the network take more steps, and a higher cost on a
+# harmful one lets fewer bad steps through; calibration then sets the threshold that keeps the promise.
 _ORDINARY_COST, _HARMLESS_COST = 2.0, 0.2  # of misjudging an ordinary step, and of rejecting a harmless disturbed one
-_TRANSIENT_COST, _HIGHEST_COST = 20, 5
+_TRANSIENT_COST = 20  # added for a run's first step, and falling with the square of the step's number
+_HIGHEST_COST = 5  # a harmful step costs in proportion to its error up to this, so that no few steps rule the loss
+_LATER_COST = 3  # of leaping a cell whose error grows after the horizon
 # A disturbed step is harmless up to the error that most ordinary ones stay under, kept between these tolerances.
 _ORDINARY_SHARE, _LOWEST_LIMIT, _HIGHEST_LIMIT = 0.9, 0.1, 0.3
 _CLEARLY = 1.5  # times a limit: a step that errs by more is harmful
 _NEARLY_BROKEN = 0.8  # of the tolerance
-_MOST_OF_THE_TIME, _MOST_BLAMED, _LATER_COST = 0.95, 0.05, 3
+_MOST_OF_THE_TIME = 0.95  # the quantile over time that stands for a cell's later error
+_MOST_BLAMED = 0.05  # the share of the cells that may be refused for that error
+
+_BATCH_SIZE, _RATE = 512, 3e-2  # tuned: a smaller batch or a higher rate is quicker, and noisier
+_BATCHES_AT_ONCE = 250  # between two passes over all rows, which find those that are in doubt
+_LEAST_VARIANCE = 1e-3  # so whitening magnifies no direction more than about thirtyfold
 
 
 @dataclass(frozen=True)
@@ -116,10 +124,11 @@ def train_critic(
     ordinary = seen[: labelled.ordinary].double()
     centre = ordinary.mean(dim=0)
     variances, directions = torch.linalg.eigh(torch.cov(ordinary.T, correction=0))
-    whiten = directions / (variances.clamp(min=0) + 1e-3).sqrt()
+    whiten = directions / (variances.clamp(min=0) + _LEAST_VARIANCE).sqrt()
     inputs = torch.nn.functional.pad((seen - centre.float()) @ whiten.float(), (0, 1), value=1)
 
     first = torch.from_numpy(random.standard_normal((units, inputs.shape[1])) / math.sqrt(inputs.shape[1])).float()
+    # The score starts by rising with the distance from the ordinary steps, in any direction.
     second = torch.from_numpy(np.append(random.standard_normal(units) * 0.1 + 0.1, -2)).float()[None]
     unit_weights, bias = second[0, :-1], second[0, -1]  # views, which follow the descent
     signs = tensor_of(np.where(labelled.harmful, 1.0, -1.0))

@@ -17,13 +17,15 @@ from odeleap.training.sensitivity import errors_later
 from odeleap.training.variants import admitted
 from odeleap.verification.trial import PROMISED_SHARE, Score, Trial
 
+# All of these are tuned. Each trades accuracy on ordinary runs against that on the runs that it brings in.
 _DRIFTING = 0.25  # the share of cells whose inputs wander
 _BORN_LATE = 0.4  # the share of cells, if the model reads time
 _SKIPPED = 0.05  # the share of steps in a window that count as the solver's
 _HARDEST, _HARDEST_EDITED = 0.15, 0.7  # the shares of fresh runs that are kept
-_MUCH_WORSE, _MOST_COPIES = 2, 20
+_MUCH_WORSE = 2  # times the error within the horizon: a later error above that brings in runs of its own
+_MOST_COPIES = 20  # about how often one such run may be drawn
 _WITHIN_REACH = 3  # in tolerances: an edited step with a larger error is left to the guard
-_EDITED_IMPORTANCE = 0.4
+_EDITED_IMPORTANCE = 0.4  # in the loss, beside an ordinary step's
 _TARGETS_PER_WEIGHT, _MOST_REFILLS = 200, 3  # with fewer, a large network learns its runs by heart
 
 

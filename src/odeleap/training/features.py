@@ -15,11 +15,13 @@ from odeleap.scenarios.scenarios import Runs, parameters_at
 from odeleap.stepping.arguments import Floats
 from odeleap.stepping.model import Model
 
+# All of these are tuned. A wider margin sends fewer fresh cells to the solver, and leaves more for the critic to catch.
 _MARGIN = 0.05  # of the interval that the runs covered
+_MARGIN_OF_TOTALS = 0.2 * _MARGIN  # narrower, since no step changes a total
 _NOISE = 1e-4  # of a state's size: smaller negative values, and smaller drifts of a total, are rounding
-_SMALLEST_SPREAD = 0.05
-_SMALLEST_REACH = 0.01
-_LOGARITHMIC_RATIO = 8
+_SMALLEST_SPREAD = 0.05  # so that a value that hardly varies is magnified twentyfold at most
+_SMALLEST_REACH = 0.01  # so that the network can move a state that hardly moved in the runs
+_LOGARITHMIC_RATIO = 8  # of a range's ends: on a linear scale, the low end of a wider one is poorly resolved
 
 
 def choose_encoding(model: Model, job: Job, runs: Runs, values: dict[str, Floats]) -> Encoding:
@@ -83,7 +85,7 @@ def _totals(model: Model, job: Job, states: Floats, scales: Floats) -> tuple[Bou
         if len(law.weights) > 1:
             members, weights = list(law.weights), np.array(list(law.weights.values()))
             sums = states[..., members] @ weights
-            margin = 0.2 * _MARGIN * np.ptp(sums) + 2 * _NOISE * np.max(np.abs(weights) * scales[members])
+            margin = _MARGIN_OF_TOTALS * np.ptp(sums) + 2 * _NOISE * np.max(np.abs(weights) * scales[members])
             named = {model.states[i]: weight for i, weight in law.weights.items()}
             totals.append(_around(named, sums.min(), sums.max(), margin))
     return tuple(totals)

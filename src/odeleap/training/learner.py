@@ -13,11 +13,12 @@ from odeleap.training.replay import Draw, ReplayBuffer
 from odeleap.training.tape import Tape, matrices_of
 from odeleap.training.tensors import zeros
 
+# The first four are tuned. Windows teach what errors add up to, and single steps how to return to the run.
 _SINGLE_STEPS, _ROLLED_STEPS = 256, 1280  # in one batch
+_LONGEST_WINDOW = 40  # a longer one sees more of an error's growth, and leaves fewer windows in a batch
+_ROLLOUT_EMPHASIS = 3.0  # the windows' weight in the loss, beside the single steps'
 _CAPACITY = _SINGLE_STEPS + _ROLLED_STEPS
-_LONGEST_WINDOW = 40
-_ROLLOUT_EMPHASIS = 3.0
-_DRAWN_AT_ONCE = 256  # parts of batches
+_DRAWN_AT_ONCE = 256  # parts of batches: a draw passes over the whole buffer, and a larger one goes by staler errors
 _WORTH_HALVING = 8000  # weights. The halves are the same on any number of cores, so the result is too.
 
 

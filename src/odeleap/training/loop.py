@@ -9,8 +9,8 @@ import torch
 from odeleap.training.clock import Clock
 from odeleap.training.soap import Soap
 
-_WARM_UP_STEPS = 50
-_STEPS_AFTER_INTERRUPT = 400  # at most
+_WARM_UP_STEPS = 50  # tuned; about as many as the optimiser's averages take to fill
+_STEPS_AFTER_INTERRUPT = 400  # at most: more end at a lower error, and keep the user waiting
 
 
 def descend(

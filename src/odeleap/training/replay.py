@@ -8,8 +8,12 @@ import numpy.typing as npt
 
 from odeleap.stepping.arguments import Floats
 
-Rows = npt.NDArray[np.int32]
-_LEAST, _MOST = 1, 30  # a row is drawn in proportion to its error, capped at _MOST typical ones, plus _LEAST
+type Rows = npt.NDArray[np.int32]
+# A row is drawn in proportion to its error, capped at _MOST typical ones, plus _LEAST. All three are tuned: the floor
+# keeps easy rows from being forgotten, and the cap keeps rows that cannot be learned from filling the batches.
+_LEAST, _MOST = 1, 30
+_UNSEEN = 3  # typical errors, for a row that has never been drawn
+_THINNING = 37  # one row in so many gives the typical error; few runs have a multiple of it as their length
 
 
 class Draw(NamedTuple):
@@ -36,9 +40,10 @@ class ReplayBuffer:
         """Return (batches, groups, steps, lanes) of windows that each lie within one run."""
         self._note_errors()
         batches, groups, length, lanes = shape
-        known = self._errors[::37][np.isfinite(self._errors[::37])]
+        some = self._errors[::_THINNING]
+        known = some[np.isfinite(some)]
         typical = known.mean() if len(known) else np.float32(1)
-        errors = np.minimum(np.where(np.isnan(self._errors), 3 * typical, self._errors), _MOST * typical)
+        errors = np.minimum(np.where(np.isnan(self._errors), _UNSEEN * typical, self._errors), _MOST * typical)
         drawn = draw_in_proportion(errors + _LEAST * typical, batches * groups * lanes, random)
         runs, steps = np.divmod(drawn, self.steps)
         steps = np.clip(steps - random.integers(length, size=len(steps)), 0, self.steps - length)

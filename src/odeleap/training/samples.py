@@ -14,8 +14,8 @@ from odeleap.stepping.model import Model
 from odeleap.stepping.solver import Solver
 from odeleap.training.features import encode
 
-_LEAST_IMPORTANCE = 0.1  # a state near zero hardly counts in the error now, but it shapes what comes next
-_SMALLEST_NUDGE, _LARGEST_NUDGE = 0.05, 0.7  # in tolerances: about the errors that a good network carries
+_LEAST_IMPORTANCE = 0.1  # tuned: a state near zero hardly counts in the error now, but it shapes what comes next
+_SMALLEST_NUDGE, _LARGEST_NUDGE = 0.05, 0.7  # in tolerances; tuned to span the errors that a good network carries
 
 
 class Sampler:

@@ -16,8 +16,9 @@ from odeleap.stepping.arguments import Floats
 from odeleap.stepping.solver import Solver
 from odeleap.verification.trial import Score, Trial
 
+# All of these are tuned. Following cells for longer finds slower growth, and takes time from the descents.
 HORIZONS, CALLS = 3, 36  # for which nudged cells are followed, and in how many calls at most
-_NUDGE = 0.05  # of the tolerance
+_NUDGE = 0.05  # of the tolerance: a larger nudge is less linear, and a smaller one is nearer the solver's error
 _USUAL = 0.9  # a share of the cells. The others may lie at a tipping point, where a gradient has no bound.
 _WEIGHT, _HEAVIEST = 0.7, 30  # an error is at its largest only now and then, so it counts for a part of that
 

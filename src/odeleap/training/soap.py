@@ -9,7 +9,8 @@ from odeleap.compiler.cache import kernel_for
 from odeleap.kernels.descent.soap import DECAY, MOMENTUM, DescentKernel
 from odeleap.training.tensors import identity, zeros
 
-_EARLY_STEPS = 300  # in which the bases still turn quickly
+# All of these are tuned. Staler covariances and bases make a step cheaper, and less well aimed.
+_EARLY_STEPS, _REFRESHED_EARLY = 300, 10  # while the bases still turn quickly, one step in so many refreshes them
 _OBSERVED, _REFRESHED = 4, 80  # one step in so many, after that
 
 
@@ -28,7 +29,7 @@ class Soap:
                 state.observe(gradient)
             if steps:
                 state.descend(gradient, rate * math.sqrt(1 - DECAY**steps) / (1 - MOMENTUM**steps))
-            if steps % (10 if early else _REFRESHED) == 0:
+            if steps % (_REFRESHED_EARLY if early else _REFRESHED) == 0:
                 state.refresh(exactly=not steps)
 
 

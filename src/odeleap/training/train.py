@@ -23,22 +23,35 @@ from odeleap.training.critic import label_steps, train_critic
 from odeleap.training.curriculum import Curriculum
 from odeleap.training.learner import Learner
 from odeleap.training.loop import small_matrices
-from odeleap.training.search import Search
+from odeleap.training.search import GUARDED_BY, Search
 from odeleap.training.sensitivity import errors_later, magnified_errors
 from odeleap.training.tape import loss_constants
 from odeleap.training.variants import Rehearsal
 from odeleap.training.workload import Workload
 from odeleap.verification.report import measure
 from odeleap.verification.summary import CUT_SHORT
-from odeleap.verification.trial import PROMISED_SHARE, LongTrial, Trial, Trials
+from odeleap.verification.trial import PAST_THE_HORIZON, PROMISED_SHARE, LongTrial, Trial, Trials
 
+# All of these are tuned. The first five trade the time that training takes against the steps that the network gets.
 _GOOD_ENOUGH = 0.65  # of the tolerance: the rest is room for edited cells and for the guard's mistakes
 _WORTH_GUARDING = 1.4  # times that error: a guard may still make it do
 _FAR_OFF = 2.4  # times that error: one more rung will not do
 # Of the steps. The solver gets the costliest, so a hundredth of them takes longer than one more rung would.
 _NEARLY_ALL, _TRUSTED_MARKS = 0.996, (0.99, 0.8)
-_LABELLED_STEPS = 80_000  # ordinary ones, for the critic
+_FIRST_SHARE = 0.3  # of the time for descents that is left, before a first guard is tried
 _GUARD_SHARE = 0.05  # of the budget, about what one guard takes to train and calibrate
+# A critic that has more of each tells steps apart better. Its units cost time in every step.
+_LABELLED_STEPS = 80_000  # ordinary ones
+_CRITIC_STEPS, _CRITIC_STEPS_PER_SECOND = 1500, 16  # of descent; the latter for each second of the budget
+_FEWEST_CRITIC_UNITS = 12
+_TEACHER_TIGHTENING = 3  # so that the solver's errors are a small part of what the network is allowed
+
+# For each kind of trial: the cells wanted, and the share of the budget that solving them may take. More cells give
+# a bound that is nearer the measured error, and so a more lenient guard.
+_FOR_THE_SOLVER, _FOR_VALIDATION, _FOR_THE_CRITIC = (256, 0.01), (1500, 0.02), (2000, 0.015)
+_FOR_THE_THRESHOLD, _FOR_THE_LATEST_TIME, _FOR_THE_REPORT = (3000, 0.015), (1000, 0.004), (1000, 0.005)
+_DRIFTING = 0.2  # the share of the threshold's ordinary cells whose inputs wander
+_LATEST_TIME_HORIZONS = 4  # the error in the last is compared with that in the first two
 
 
 def train(
@@ -101,9 +114,9 @@ class _Training:
         self._trials = Trials(model, job, random)
         self._announce("choosing the solver's tolerance")
         self._workload = Workload(job, self._trials, clock)
-        few = self._workload.trial_cells(256, 0.01)
+        few = self._workload.trial_cells(*_FOR_THE_SOLVER)
         ordinary = self._trials.ordinary(few)
-        edited = self._trials.edited(self._workload.pilot, few, 1.5)
+        edited = self._trials.edited(self._workload.pilot, few, PAST_THE_HORIZON)
         solver = calibration.choose_solver(
             model, job, ordinary, [edited, self._trials.other_dt(few), self._trials.wider(few)]
         )
@@ -113,7 +126,7 @@ class _Training:
         self._early_rtol = calibration.choose_early_rtol(solver, lasting, job, [long, wider]) if lasting else None
         self._fallback, self._long = lasting or solver, long if lasting else None
         self._brief_solver = solver  # as good as the fallback for a horizon or two, and quicker
-        teacher = Solver(model, solver.rtol / 3)
+        teacher = Solver(model, solver.rtol / _TEACHER_TIGHTENING)
         self._announce("making training runs")
         self._curriculum = Curriculum(teacher, job, self._workload.training_cells(), random)
         encoding, magnified = self._curriculum.encoding, None
@@ -125,7 +138,7 @@ class _Training:
 
     def run(self) -> Surrogate:
         job, clock, trials = self._job, self._clock, self._trials
-        validation = trials.ordinary(self._workload.trial_cells(1500, 0.02)).without_outliers()
+        validation = trials.ordinary(self._workload.trial_cells(*_FOR_VALIDATION)).without_outliers()
 
         def judge(learner: Learner) -> float:
             score = validation.score(Rehearsal(self._guarded(learner)))
@@ -135,12 +148,15 @@ class _Training:
         search = Search(self._curriculum, self._constants, judge, clock, self._random, self._announce)
         surrogate = self._best_surrogate(search, validation)
         if not self._model.reads_time and not surrogate.network.never_leaps:
-            cells = self._workload.trial_cells(1000, 0.004)
-            longer = [trials.ordinary(cells, stretch=4), trials.edited(self._workload.pilot, cells, stretch=4)]
+            cells = self._workload.trial_cells(*_FOR_THE_LATEST_TIME)
+            longer = [
+                trials.ordinary(cells, _LATEST_TIME_HORIZONS),
+                trials.edited(self._workload.pilot, cells, _LATEST_TIME_HORIZONS),
+            ]
             surrogate = calibration.extend_in_time(surrogate, longer, self._long)
 
         self._announce("verifying on fresh cells")
-        cells = self._workload.trial_cells(1000, 0.005)  # the last choice that the clock can cut
+        cells = self._workload.trial_cells(*_FOR_THE_REPORT)  # the last choice that the clock can cut
         surrogate.record = {"curve": search.curve, "interrupted": clock.interrupted, "cut_short": clock.cut_in}
         surrogate.record["report"] = measure(surrogate, trials, cells).to_data()
         surrogate.record["seconds"] = clock.elapsed
@@ -151,7 +167,7 @@ class _Training:
         """Train on until the calibrated guard trusts the network with nearly every step, or the budget is spent."""
         search.find_size()
         if search.ratio > 1 and search.may_go_on():
-            self._train_on(search, 0.3)
+            self._train_on(search, _FIRST_SHARE)
         first, trusted = None, 0.0
         if search.ratio <= _WORTH_GUARDING or not search.may_go_on():
             first = self._calibrated(search.learner)
@@ -171,7 +187,7 @@ class _Training:
 
     def _error_left(self, surrogate: Surrogate, like: Trial) -> float:
         """The network's error after the horizon, in tolerances. A guard must reject most steps to lower that one."""
-        job, trial = self._job, self._trials.ordinary(like.scenario.cells, stretch=1.5)
+        job, trial = self._job, self._trials.ordinary(like.scenario.cells, stretch=PAST_THE_HORIZON)
         trusting = Surrogate(job, replace(surrogate.network, threshold=math.inf, early_rtol=None), self._brief_solver)
         return trial.score(trusting).during(job.steps, trial.scenario.steps).bound / job.tolerance
 
@@ -183,16 +199,17 @@ class _Training:
     def _calibrated(self, learner: Learner) -> Surrogate:
         clock, trials, random = self._clock, self._trials, self._random
         self._announce("training the guard")
-        cells = self._workload.trial_cells(max(2000, _LABELLED_STEPS // self._job.steps), 0.015)
+        fewest, share = _FOR_THE_CRITIC
+        cells = self._workload.trial_cells(max(fewest, _LABELLED_STEPS // self._job.steps), share)
         unguarded, trial = self._guarded(learner), trials.ordinary(cells)
         labelled = label_steps(unguarded, learner, self._curriculum.sampler, trial, random, self._magnifies)
-        steps, units = round(1500 + 16 * clock.budget), unguarded.network.critic.units
-        critic, scores = train_critic(labelled, units, steps, clock, max(clock.until(0.94), 0.1), random)
+        steps, units = round(_CRITIC_STEPS + _CRITIC_STEPS_PER_SECOND * clock.budget), unguarded.network.critic.units
+        critic, scores = train_critic(labelled, units, steps, clock, max(clock.until(GUARDED_BY), 0.1), random)
         self._announce("calibrating the guard")
-        cells = self._workload.trial_cells(3000, 0.015)
+        cells = self._workload.trial_cells(*_FOR_THE_THRESHOLD)
         # An error made before the horizon can go on growing after it, even under the solver.
-        others = [trials.edited(trial, cells, stretch=1.5)]
-        ordinary = trials.ordinary(cells, stretch=1.5, drifting=0.2)
+        others = [trials.edited(trial, cells, stretch=PAST_THE_HORIZON)]
+        ordinary = trials.ordinary(cells, stretch=PAST_THE_HORIZON, drifting=_DRIFTING)
         if self._model.reads_time:
             others += trials.late_starts(cells // 2)
 
@@ -203,7 +220,7 @@ class _Training:
 
     def _guarded(self, learner: Learner, critic_weights: Floats | None = None) -> Surrogate:
         """The network behind the fixed checks. Until it has weights, the critic passes everything."""
-        critic = Critic(learner.shape, max(12, learner.shape.hidden * learner.shape.depth // 2))
+        critic = Critic(learner.shape, max(_FEWEST_CRITIC_UNITS, learner.shape.hidden * learner.shape.depth // 2))
         weights = np.zeros(critic.second.end, np.float32)
         weights[: learner.shape.weights] = learner.weights.numpy()
         if critic_weights is not None:

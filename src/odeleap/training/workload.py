@@ -8,13 +8,16 @@ from odeleap.training.calibration import SETTLING_HORIZONS
 from odeleap.training.clock import Clock
 from odeleap.verification.trial import LONG_CALLS, Trials
 
+# All of these are tuned. More cells judge or teach better, and take time from the descents.
 _FEWEST_CELLS = 64
 _FEWEST_LONG_CELLS, _SETTLING_CELLS = 16, 3000
 _NUDGED_CELLS, _FEWEST_NUDGED_CELLS = 64, 2
-_MOST_NUMBERS = 8_000_000  # in the states of one set of runs, which bounds the memory
 _ROWS_PER_SECOND = 2000  # of the budget
+# The shares of the budget that solving may take: the training runs or a long run, and settling or nudged cells.
+_LARGE_SHARE, _SMALL_SHARE = 0.15, 0.02
 _CLOSING_SHARE = 0.15  # with less of the budget left than this, every stage gets less
-_USUAL_STEPS, _AMPLE_BUDGET = 50, 90
+_USUAL_STEPS, _AMPLE_BUDGET = 50, 90  # with no more steps, and no fewer seconds, a trial gets the cells that it wants
+_MOST_NUMBERS = 8_000_000  # in the states of one set of runs, which bounds the memory
 
 
 class Workload:
@@ -29,7 +32,7 @@ class Workload:
         self._seconds_per_cell = (clock.elapsed - started) / _FEWEST_CELLS
 
     def training_cells(self) -> int:
-        return self._affordable(_ROWS_PER_SECOND * self._clock.budget / self._steps, 0.15)
+        return self._affordable(_ROWS_PER_SECOND * self._clock.budget / self._steps, _LARGE_SHARE)
 
     def trial_cells(self, wanted: int, share: float) -> int:
         """Fewer than wanted for long horizons and short budgets. Solving them may take a `share` of the budget."""
@@ -38,17 +41,21 @@ class Workload:
 
     def long_cells(self) -> int:
         """For a run over all the promised horizons."""
-        return round(self._cut(_FEWEST_CELLS, 0.15 / PROMISED_HORIZONS, _FEWEST_LONG_CELLS))
+        return round(self._cut(_FEWEST_CELLS, _LARGE_SHARE / PROMISED_HORIZONS, _FEWEST_LONG_CELLS))
 
     def settling_cells(self) -> int:
         """For a run that lasts until errors have settled."""
         held = _MOST_NUMBERS / (self._states * SETTLING_HORIZONS * LONG_CALLS)
-        return max(_FEWEST_CELLS, round(self._cut(min(_SETTLING_CELLS, held), 0.02 / SETTLING_HORIZONS, _FEWEST_CELLS)))
+        return max(
+            _FEWEST_CELLS, round(self._cut(min(_SETTLING_CELLS, held), _SMALL_SHARE / SETTLING_HORIZONS, _FEWEST_CELLS))
+        )
 
     def nudged_cells(self) -> int:
         """Each is run once for each of its states."""
         held = _MOST_NUMBERS / (sensitivity.CALLS * self._states**2)
-        cells = self._cut(min(_NUDGED_CELLS, held), 0.02 / (sensitivity.HORIZONS * self._states), _FEWEST_NUDGED_CELLS)
+        cells = self._cut(
+            min(_NUDGED_CELLS, held), _SMALL_SHARE / (sensitivity.HORIZONS * self._states), _FEWEST_NUDGED_CELLS
+        )
         return max(_FEWEST_NUDGED_CELLS, round(cells))
 
     def _affordable(self, wanted: float, share: float) -> int:

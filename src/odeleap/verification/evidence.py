@@ -10,6 +10,7 @@ from odeleap.stepping.arguments import Floats
 from odeleap.stepping.model import Model
 from odeleap.verification.trial import PROMISED_SHARE, Score, Trial
 
+# As much as a chart can show.
 _MOST_TIMES, _MOST_STATES, _MOST_RANGES = 200, 24, 8
 _STATES_OF_A_RUN = 4
 _BINS = 8

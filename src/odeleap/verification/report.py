@@ -21,10 +21,10 @@ from odeleap.surrogate.surrogate import Surrogate
 from odeleap.verification import evidence
 from odeleap.verification.findings import LONG_RUN, Findings
 from odeleap.verification.summary import as_text
-from odeleap.verification.trial import Score, Trial, Trials
+from odeleap.verification.trial import PAST_THE_HORIZON, Score, Trial, Trials
 
-_FEWEST_LONG_CELLS, _LONG_THINNING = 32, 16  # a long run takes one cell in so many
-_RIVAL_RTOLS = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)
+_FEWEST_LONG_CELLS, _LONG_THINNING = 32, 16  # a long run is costly, so it takes one cell in so many
+_RIVAL_RTOLS = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8)  # tried in turn, loosest first
 
 
 class Report(Findings):
@@ -113,7 +113,7 @@ def measure(surrogate: Surrogate, trials: Trials, cells: int) -> Report:
     score, no_change, some = trial.score(twin), trial.no_change(), max(1, cells // 2)
     outside = {
         "wider ranges": trials.wider(some),
-        "edited states, past the horizon": trials.edited(trial, some, stretch=1.5),
+        "edited states, past the horizon": trials.edited(trial, some, stretch=PAST_THE_HORIZON),
         "another dt": trials.other_dt(max(1, some // 2)),
     }
     errors = {name: one.score(twin).error for name, one in outside.items()}

@@ -7,9 +7,9 @@ from odeleap.errors import printable
 from odeleap.verification.findings import LONG_RUN, Findings
 
 CUT_SHORT = "The budget cut the training short, so the same seed may give another network next time."
-_MOSTLY_LEAPED = 0.95
+_MOSTLY_LEAPED = 0.95  # below this share, the reasons are worth a warning
 _MOST_REASONS = 3
-_FEWEST_TELLING_CELLS = 50
+_FEWEST_TELLING_CELLS = 50  # with fewer, one cell's steps are more than twice the 1% that may err
 _WIDTH = 100
 
 

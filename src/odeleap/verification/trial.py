@@ -19,15 +19,21 @@ from odeleap.stepping.model import Model
 from odeleap.stepping.solver import TIGHTEST_RTOL, Solver
 from odeleap.stepping.stepper import Stepper
 
-PROMISED_SHARE = 0.99
+PROMISED_SHARE = 0.99  # of all steps of all cells; see docs/accuracy.md
 _SMALLEST_JUDGED_BATCH = 500  # the promise should hold on a batch this small, not only on average
-_STANDARD_ERRORS = 3
-_TIMED_CELLS = 8192
-_OUTLYING = 20
-_WIDER = 2.5
-LONG_CALLS = 10  # in each horizon of a long run, at most
+_STANDARD_ERRORS = 3  # a normal share passes so many about once in 700 batches
+PAST_THE_HORIZON = 1.5  # horizons, for a trial in which an error made before the end can go on growing
+_WIDER = 2.5  # times each range
+_OTHER_DT = 0.6  # times the trained step, so no whole multiple of it
 _JUDGE_SHARE = 0.1  # of the rtol that a long run judges
+_TIMED_CELLS = 8192  # so many that a call's own cost does not count
+
+# These are tuned, and trade the time of a trial against how much of a run it sees.
+LONG_CALLS = 10  # in each horizon of a long run, at most
 _MOST_LATE_STARTS = 8
+_MOST_TIMED_STEPS = 50
+# So are these. A cell is an outlier if a peak is so many times that of most cells, unless too many would then be.
+_OUTLYING, _MOST_CELLS, _FEWEST_KEPT = 20, 0.97, 0.9
 
 
 @dataclass(frozen=True)
@@ -101,9 +107,9 @@ class Trial:
 
     def without_outliers(self) -> Self:
         """Leave out the few cells that are about to blow up, whose sizes would dwarf those of all the others."""
-        usual = np.quantile(self._peak, 0.97, axis=0)
+        usual = np.quantile(self._peak, _MOST_CELLS, axis=0)
         kept = ((self._peak <= _OUTLYING * usual) | (usual == 0)).all(axis=1)
-        if kept.mean() > 0.9:
+        if kept.mean() > _FEWEST_KEPT:
             cells = self.finished.copy()
             cells[cells] = kept
             self._judge_only(cells, self.exact.of_cells(kept))
@@ -125,7 +131,7 @@ class Trial:
         """The time for one cell and step of a large batch, as the best of three runs."""
         rows = np.resize(np.arange(self.exact.before.shape[1]), _TIMED_CELLS)
         status, totals = np.empty(_TIMED_CELLS, np.int8), np.zeros((3, self.scenario.steps))
-        for step in range(0, self.scenario.steps, math.ceil(self.scenario.steps / 50)):
+        for step in range(0, self.scenario.steps, math.ceil(self.scenario.steps / _MOST_TIMED_STEPS)):
             parameters = {name: one[rows] for name, one in parameters_at(stepper.model, self.values, step).items()}
             for repeat in range(len(totals)):
                 states = self.exact.before[step, rows].astype(dtype)
@@ -178,7 +184,7 @@ class Trials:
         return Trial(draw_scenario(self._job.widened(_WIDER), self.reference, cells, self._random), self.reference)
 
     def other_dt(self, cells: int) -> Trial:
-        job = replace(self._job, dt=0.6 * self._job.dt)
+        job = replace(self._job, dt=_OTHER_DT * self._job.dt)
         return Trial(draw_scenario(job, self.reference, cells, self._random), self.reference)
 
     def late_starts(self, cells: int) -> list[Trial]:

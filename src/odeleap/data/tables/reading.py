@@ -20,8 +20,8 @@ type Texts = npt.NDArray[Any]
 type _Row = tuple[int, list[str]]  # the line's number, and its cells
 
 _TEXT = np.dtypes.StringDType()
-_SAMPLE_LINES = 60
-_BATCH_CELLS = 200_000
+_SAMPLE_LINES = 60  # they decide the separator and the header; enough that most lie below any title
+_BATCH_CELLS = 200_000  # held as Python's strings at one time
 _BLANKS = ["", "NA", "N/A", "#N/A"]
 _NUMBER_LIKE = re.compile(r"[-+\u2212]?\d*[.,]\d+([eE][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+\u2212]?\d{1,3}([.,'\u2019\s]\d{2,3})*[.,'\u2019\s]\d{3}([.,]\d+)?")

@@ -11,7 +11,7 @@ import numpy.typing as npt
 
 from odeleap.storage import PathLike, replacing
 
-_PIECE_CELLS = 200_000
+_PIECE_CELLS = 200_000  # held as Python's objects at one time
 _FORMULA_START = re.compile(r"(^|[;\t\r\n])(?=[\s\"]*[-=+@])")  # some spreadsheets also split at these marks
 
 

@@ -13,9 +13,10 @@ from odeleap.compiler.values import Kind, Value, convert, lane_count, lane_numbe
 from odeleap.kernels.networks.lstm import VECTORS
 from odeleap.kernels.networks.network import GATES, Shape, forward
 
-MAGNIFIED = 3  # weighted sums of the errors, which the loss counts beside the errors themselves
-_SMOOTHING = 1e-10
-_STEEPEST = 3.0  # per step of a window: past a switch's tipping point the gradient says nothing useful
+# Weighted sums of the errors, which the loss counts beside the errors themselves. Tuned: each costs time in every step.
+MAGNIFIED = 3
+_SMOOTHING = 1e-10  # under a norm's root, whose slope at zero would be infinite
+_STEEPEST = 3.0  # per step of a window, tuned: past a switch's tipping point the gradient says nothing useful
 
 
 @dataclass(frozen=True)

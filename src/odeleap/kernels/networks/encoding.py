@@ -10,7 +10,7 @@ from odeleap.kernels.batch import Layout
 from odeleap.kernels.model.evaluation import trace_observation
 from odeleap.model.equations import Equations
 
-ROOT_OFFSET = 0.03  # keeps the root's slope finite at zero
+ROOT_OFFSET = 0.03  # keeps the root's slope finite at zero. Saved weights depend on it, so it cannot change.
 _MOST_UNSEEN = 1e-4  # of a state that is never negative, so that zero stays zero
 
 

@@ -23,7 +23,7 @@ EARLY = "t is below 0, from which the promise was checked"
 OFF_THE_GRID = "the model reads time, and t is not one of the trained steps"
 EVENT = "an event may fire"
 DOUBTED = "the state is unlike the training runs, or the predicted error is too large"
-_MOST_LEAPS = 1e6
+_MOST_LEAPS = 1e6  # 1 / ROUNDING: beyond it, the rounding that dt is allowed is more than a step
 _THRESHOLD, _LATEST, _MATRICES = range(3)
 
 

@@ -11,7 +11,7 @@ type Rows = Iterator[tuple[Operand, Value]]  # the number of each row, and its s
 
 VECTORS = 2  # each weight that is loaded serves two vectors of cells
 _ROWS_AT_ONCE = 6  # 12 running sums fill the multiply-add pipes, and fit the 16 registers of AVX2
-_COLUMNS_AT_ONCE = 2
+_COLUMNS_AT_ONCE = 2  # tuned: more unrolling saves the loop's own instructions, and takes longer to compile
 
 # Minimax fits of tanh: within 5e-5 everywhere, and within 3e-6 between -1 and 1.
 _SATURATED = 5.0

@@ -10,10 +10,10 @@ from odeleap.kernels.networks.encoding import Encoding, Feature, coarse_unit
 from odeleap.kernels.sparse_lu import SparseLu
 from odeleap.kernels.vectors import Space
 
-_LARGEST_UNROLLED_LAWS = 40
+_LARGEST_UNROLLED_LAWS = 40  # tuned: unrolled code is quicker to run, and slower to compile
 _DAMPING = 1e-6  # two laws whose only nonzero member is shared would make the system singular
 _EMPTY = 1e-20  # so would a law whose members are all zero
-_LARGEST_MULTIPLIER = 1e3
+_LARGEST_MULTIPLIER = 1e3  # tuned: a larger one means that a nearly empty pool had to make up a whole total
 
 
 @dataclass(frozen=True)
