@@ -1,6 +1,7 @@
 """The command line: arguments and printing only.
 
-Each command imports what it needs when it runs, so that `--help` and mistakes in arguments answer at once.
+Whatever is slow to load is imported lazily, so that `--help` and mistakes in arguments answer at once. Typer reads the
+annotations of each command as the program starts, so those must name nothing lazy.
 """
 
 import io

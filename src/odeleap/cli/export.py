@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import odeleap
 from odeleap.cli.options import Rtol, StepperSource, load_stepper
 
 
@@ -31,8 +32,6 @@ def export(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that odeleap did not write.")] = False,
 ) -> None:
     """Write a surrogate, or a model's solver, as C or as an add-on for PhysiCell."""
-    import odeleap
-
     stepper = load_stepper(model, rtol)
     paths = odeleap.export(
         stepper, output, to, name=name, vary=vary, observe=observe, time_scale=time_scale, overwrite=overwrite

@@ -4,14 +4,14 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from odeleap.cli.options import ModelSource
 from odeleap.errors import OdeleapError, printable
-
-if TYPE_CHECKING:
-    from odeleap.inspection.default_run import Inspection
-    from odeleap.stepping.model import Model
+lazy from odeleap.inspection.default_run import Inspection, inspect_run
+lazy from odeleap.inspection.starting_ranges import starting_ranges
+lazy from odeleap.kernels.model.survey import default_values
+lazy from odeleap.model.formulas import TIME, names_in
+lazy from odeleap.stepping.model import Model
 
 _WIDEST_CELL = 100
 _RULE_KINDS = frozendict(assignment="rule", reaction="reaction rate")
@@ -19,9 +19,6 @@ _RULE_KINDS = frozendict(assignment="rule", reaction="reaction rate")
 
 def inspect(model: ModelSource) -> None:
     """Show a model's states, parameters, events and stiffness, and suggest a command to train it."""
-    from odeleap.inspection.default_run import inspect_run
-    from odeleap.stepping.model import Model
-
     loaded = Model.load(model)
     _show_contents(loaded)
     if not loaded.equations.states:
@@ -38,8 +35,6 @@ def inspect(model: ModelSource) -> None:
 
 
 def train_command(source: str, model: Model, inspection: Inspection) -> str:
-    from odeleap.inspection.starting_ranges import starting_ranges
-
     ranges = starting_ranges(model)
     words = ["odeleap", "train", f"./{source}" if source.startswith("-") else source]
     words += ["--dt", f"{inspection.dt:g}", "--horizon", f"{inspection.horizon:g}"]
@@ -51,8 +46,6 @@ def train_command(source: str, model: Model, inspection: Inspection) -> str:
 
 
 def _show_contents(model: Model) -> None:
-    from odeleap.kernels.model.survey import default_values
-
     equations = model.equations
     units = f" Time is in {equations.time_units}." if equations.time_units else ""
     _say(f"{_one_line(model.name)}: {len(equations.states)} states, {len(equations.parameters)} parameters.{units}")
@@ -95,8 +88,6 @@ def _show_run(inspection: Inspection) -> None:
 
 
 def _read_by(formula: object) -> str:
-    from odeleap.model.formulas import TIME, names_in
-
     return ", ".join("time" if name == TIME.name else name for name in names_in(formula))
 
 

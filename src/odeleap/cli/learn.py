@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import odeleap
 from odeleap.cli.options import Seed
 from odeleap.cli.progress import stages
 from odeleap.cli.recording_options import NoTime, RunColumn, Sources, TimeColumn, read_recordings, require_separate
@@ -27,8 +28,6 @@ def learn(
     seed: Seed = 0,
 ) -> None:
     """Learn to forecast from recorded runs, with no model. Ctrl-C keeps the best so far."""
-    import odeleap
-
     if output.suffix.lower() != ".forecaster":
         raise odeleap.InputError(f"A forecaster's file ends in .forecaster. Write it to {output.stem}.forecaster.")
     require_separate(output, sources)

@@ -1,13 +1,12 @@
 """Options that several commands share, and the reading of their text."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+import odeleap
 from odeleap.errors import InputError
-
-if TYPE_CHECKING:
-    from odeleap.stepping.stepper import Stepper
+lazy from odeleap.stepping.stepper import Stepper
 
 ModelSource = Annotated[
     str, typer.Argument(metavar="MODEL", help="An SBML or Antimony file, or an example: egfr, cyanobacteria.")
@@ -59,8 +58,6 @@ def parse_ranges(texts: list[str] | None) -> dict[str, Any]:
 
 def load_stepper(source: str, rtol: float | None = None) -> Stepper:
     """A saved surrogate, or the solver of a model."""
-    import odeleap
-
     if not source.lower().endswith(".leap"):
         model = odeleap.Model.load(source)
         return odeleap.Solver(model) if rtol is None else odeleap.Solver(model, rtol)

@@ -10,6 +10,8 @@ import typer
 from odeleap.cli.options import Seed
 from odeleap.cli.progress import stages
 from odeleap.errors import InputError
+lazy from odeleap.paper.circuit import Circuit
+lazy from odeleap.paper.study import Study
 
 
 class Part(StrEnum):
@@ -52,9 +54,6 @@ def paper(
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another.") from None
-
-    from odeleap.paper.circuit import Circuit
-    from odeleap.paper.study import Study
 
     study = Study(Circuit(as_printed, tau, seed), output, split=split.value)
     if quick:

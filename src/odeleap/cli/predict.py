@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy import numpy as np
 
 from odeleap.cli.recording_options import NoTime, RunColumn, Sources, TimeColumn, read_recordings, require_separate
 from odeleap.cli.time_courses import CsvOutput, tidy_times, write_columns
+lazy from odeleap.forecaster.forecaster import Forecaster
 
 
 def predict(
@@ -21,10 +23,6 @@ def predict(
     output: CsvOutput = None,
 ) -> None:
     """Continue each run from its last samples, and write the predicted samples as CSV."""
-    import numpy as np
-
-    from odeleap.forecaster.forecaster import Forecaster
-
     if output:
         require_separate(output, [forecaster_file, *sources])
     forecaster = Forecaster.load(forecaster_file)

@@ -2,14 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from odeleap.cli.options import parse_ranges
-
-if TYPE_CHECKING:
-    from odeleap.stepping.model import Model
+lazy from odeleap.data.range_tables import read_ranges
+lazy from odeleap.stepping.model import Model
 
 RangesFile = Annotated[
     Path | None,
@@ -30,8 +29,6 @@ def gather_ranges(
     inputs: list[str] | None = None,
 ) -> dict[str, dict[str, Any]]:
     """The keyword arguments `parameters`, `initial` and `inputs`."""
-    from odeleap.data.range_tables import read_ranges
-
     typed = {"parameters": parse_ranges(vary), "initial": parse_ranges(initial), "inputs": parse_ranges(inputs)}
     if file is None:
         return typed
@@ -39,7 +36,8 @@ def gather_ranges(
     for note in read.notes:
         print(f"note: {note}", file=sys.stderr)
     replaced = {name for ranges in typed.values() for name in ranges}
+    listed = {"parameters": read.parameters, "initial": read.initial, "inputs": read.inputs}
     return {
-        kind: {name: one for name, one in getattr(read, kind).items() if name not in replaced} | ranges
+        kind: {name: one for name, one in listed[kind].items() if name not in replaced} | ranges
         for kind, ranges in typed.items()
     }

@@ -3,15 +3,14 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from odeleap.errors import InputError
 from odeleap.storage import require_writable
-
-if TYPE_CHECKING:
-    from odeleap.data.recordings import Recordings
+lazy from odeleap.data.recording_files import read_runs
+lazy from odeleap.data.recordings import Recordings
 
 Sources = Annotated[list[Path], typer.Argument(metavar="RUNS...", help="Tables, .npy or .npz files, or folders.")]
 TimeColumn = Annotated[
@@ -28,8 +27,6 @@ RunColumn = Annotated[
 def read_recordings(
     sources: list[Path], variables: Sequence[str] | None, time: str | None, no_time: bool, run: str | None
 ) -> Recordings:
-    from odeleap.data.recording_files import read_runs
-
     if time and no_time:
         raise InputError("--time and --no-time contradict each other. Keep one.")
     recorded = read_runs(sources, variables=variables, time=False if no_time else time, run=run)

@@ -1,17 +1,16 @@
 """The options that say how long a run lasts, what happens during it, and what is kept of it."""
 
 import math
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import numpy as np
 
 from odeleap.cli.options import number, parse_values
 from odeleap.cli.time_courses import tidy_times
 from odeleap.errors import InputError
-
-if TYPE_CHECKING:
-    from odeleap.stepping.arguments import Floats
-    from odeleap.stepping.stepper import Stepper
+lazy from odeleap.stepping.arguments import Floats
+lazy from odeleap.stepping.stepper import Stepper
 
 _DEFAULT_POINTS = 101
 _MOST_POINTS = 10_000_000
@@ -63,8 +62,6 @@ def sample_times(
     schedule: dict[float, dict[str, float]],
 ) -> Floats:
     """Times from `start` to `until`. Where `dt` does not divide the run, the last interval is shorter."""
-    import numpy as np
-
     if not 0 < until - start < math.inf:
         raise InputError(f"--until must be a finite time after the start, {start:g}, and is {until:g}.")
     if schedule and max(schedule) > until:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 lazy import xarray
+lazy from matplotlib.figure import Figure
 
 from odeleap.cli.options import Rtol, StepperSource, load_stepper, parse_values
 from odeleap.cli.run_options import At, Dt, Points, Settings, Start, Until, Variables, parse_schedule, sample_times
@@ -56,8 +57,6 @@ def simulate(
 
 def _draw(run: xarray.DataArray, time_units: str, path: Path) -> None:
     """A panel for each variable, since their sizes can differ by many orders of magnitude."""
-    from matplotlib.figure import Figure
-
     names = run["variable"].values
     columns = round(len(names) ** 0.5)
     rows = -(-len(names) // columns)

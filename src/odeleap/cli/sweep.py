@@ -1,7 +1,7 @@
 """`odeleap sweep`: many runs, streamed to Zarr or CSV."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,9 +10,8 @@ from odeleap.cli.progress import stages
 from odeleap.cli.range_options import RangesFile, gather_ranges
 from odeleap.cli.run_options import At, Dt, Points, Settings, Start, Until, Variables, parse_schedule, sample_times
 from odeleap.errors import InputError
-
-if TYPE_CHECKING:
-    from odeleap.sweeps.sweep import SweepResult
+lazy from odeleap.sweeps.sweep import SweepResult
+lazy from odeleap.sweeps.sweep import sweep as run_sweep
 
 
 def sweep(
@@ -46,8 +45,6 @@ def sweep(
     chunk: Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs in one task and one write.")] = None,
 ) -> None:
     """Run a model or a surrogate over ranges or a table. If it is stopped, the same command resumes."""
-    from odeleap.sweeps.sweep import sweep as run_sweep
-
     fixed, schedule = parse_values(set_), parse_schedule(at)
     stepper = load_stepper(model, rtol)
     for name in (text.partition("=")[0].strip() for text in vary or ()):

@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+lazy from odeleap.data.tables import csv_pieces, write_csv
+
 CsvOutput = Annotated[
     Path | None, typer.Option("--output", "-o", help="The CSV file to write.  [default: standard output]")
 ]
@@ -18,8 +20,6 @@ def tidy_times(times: Iterable[float]) -> list[float]:
 
 
 def write_columns(output: Path | None, names: Sequence[str], columns: Sequence[Any]) -> None:
-    from odeleap.data.tables import csv_pieces, write_csv
-
     if output:
         write_csv(output, names, columns)
     else:

@@ -1,4 +1,4 @@
-"""odeleap train"""
+"""`odeleap train`: a verified surrogate, saved with its report."""
 
 import warnings
 from pathlib import Path
@@ -6,9 +6,13 @@ from typing import Annotated
 
 import typer
 
+import odeleap
 from odeleap.cli.options import ModelSource, Seed, ranges_option
 from odeleap.cli.progress import stages
 from odeleap.cli.range_options import RangesFile, gather_ranges
+from odeleap.storage import require_writable
+lazy from odeleap.verification.files import paths_beside, write_json, write_page
+lazy from odeleap.verification.report import Report
 
 
 def train(
@@ -30,11 +34,6 @@ def train(
 
     Ctrl-C keeps the best network so far.
     """
-    import odeleap
-    from odeleap.storage import require_writable
-    from odeleap.verification.files import paths_beside, write_json, write_page
-    from odeleap.verification.report import Report
-
     if output.suffix.lower() != ".leap":
         raise odeleap.InputError(f"A surrogate's file ends in .leap. Write it to {output.with_suffix('.leap')}.")
     require_writable(output)

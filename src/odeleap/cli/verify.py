@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
+import odeleap
 from odeleap.cli.options import Seed
 from odeleap.errors import InputError
 from odeleap.storage import require_writable
+lazy from odeleap.verification.files import write_json, write_page
 
 
 def verify(
@@ -18,9 +20,6 @@ def verify(
     json: Annotated[Path | None, typer.Option(metavar="FILE.json", help="Write the report for scripts.")] = None,
 ) -> None:
     """Measure a surrogate's error and speed on fresh cells. The exit status is 1 if its promise is broken."""
-    import odeleap
-    from odeleap.verification.files import write_json, write_page
-
     for path, suffix in ((html, ".html"), (json, ".json")):
         if path:
             require_writable(path)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+lazy from scipy.stats import qmc
 
 from odeleap.data.ranges import Ranges, as_ranges
 from odeleap.data.tables import read_table
@@ -81,8 +82,6 @@ class Design:
         if self._method == "random" or not dimensions:
             random = np.random.Generator(np.random.PCG64(self._seed).advance(start * dimensions))
             return lambda count: random.random((count, dimensions))
-        from scipy.stats import qmc
-
         sobol = qmc.Sobol(dimensions, seed=self._seed)
         if start:
             sobol.fast_forward(start)

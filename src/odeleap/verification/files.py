@@ -7,6 +7,7 @@ from pathlib import Path
 
 from odeleap.storage import PathLike, replacing
 from odeleap.verification.report import Report
+lazy from odeleap.verification.page import render
 
 # Each file opens with its mark, which tells an earlier report from somebody else's file of the same name.
 _PAGE_MARK = "<!DOCTYPE html><!-- odeleap report -->"
@@ -14,8 +15,6 @@ _JSON_MARK = '{"odeleap": "report",'
 
 
 def write_page(report: Report, path: PathLike) -> None:
-    from odeleap.verification.page import render
-
     _write(path, f"{_PAGE_MARK}\n{render(report)}")
 
 
