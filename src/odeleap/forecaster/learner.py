@@ -52,9 +52,8 @@ class Lstm:
         self._dataset, self._random = dataset, random
         self._inputs = FEATURES * len(dataset.scaling.knee)
         columns = self._inputs + hidden + 1
-        self.gates = torch.from_numpy(
-            random.standard_normal((GATES * hidden, columns)) / math.sqrt(2 * columns)
-        ).float()
+        drawn = random.standard_normal((GATES * hidden, columns))
+        self.gates = torch.from_numpy(drawn / math.sqrt(2 * columns)).float()
         self.gates[forget_rows(hidden), _BIAS] = 1  # start out remembering (Jozefowicz et al. 2015)
         self.head = zeros(dataset.scaling.reach.size, columns)  # which predicts no change
         self.blocks = _blocks(self.gates, self.head)
