@@ -30,11 +30,11 @@ def translate_rates(equations: Equations, given: Mapping[str, Any], library: Any
     def value_of(formula: Formula) -> Any:
         values: dict[int, Any] = {}
         for node in walk([formula]):
-            if node.is_Symbol:
+            if node.is_symbol:
                 if node.name not in named:
                     named[node.name] = value_of(definitions[node.name])
                 values[id(node)] = named[node.name]
-            elif node.is_Number:
+            elif node.is_number:
                 values[id(node)] = float(node)
             else:
                 values[id(node)] = _apply(operator_of(node), [values[id(one)] for one in node.args], library)

@@ -10,7 +10,7 @@ from odeleap.errors import OdeleapError, printable
 lazy from odeleap.inspection.default_run import Inspection, inspect_run
 lazy from odeleap.inspection.starting_ranges import starting_ranges
 lazy from odeleap.kernels.model.survey import default_values
-lazy from odeleap.model.formulas import TIME, names_in
+lazy from odeleap.model.formulas import TIME, Formula, names_in
 lazy from odeleap.stepping.model import Model
 
 _WIDEST_CELL = 100
@@ -87,7 +87,7 @@ def _show_run(inspection: Inspection) -> None:
         )
 
 
-def _read_by(formula: object) -> str:
+def _read_by(formula: Formula) -> str:
     return ", ".join("time" if name == TIME.name else name for name in names_in(formula))
 
 

@@ -60,4 +60,4 @@ def fold(operator: str, *operands: Formula) -> Formula:
 
 
 def is_number(formula: Formula, value: float) -> bool:
-    return formula.is_Number and float(formula) == value
+    return formula.is_number and float(formula) == value

@@ -32,11 +32,11 @@ class Formula:
         object.__setattr__(self, "_hash", hash((self.operator, self.args, self.text)))
 
     @property
-    def is_Symbol(self) -> bool:
+    def is_symbol(self) -> bool:
         return self.operator == "symbol"
 
     @property
-    def is_Number(self) -> bool:
+    def is_number(self) -> bool:
         return self.operator == "number"
 
     @property
@@ -121,7 +121,7 @@ def walk(formulas: Iterable[Formula]) -> Iterator[Formula]:
 
 def names_in(*formulas: Formula) -> list[str]:
     """Return the names that the formulas read, in order of appearance. `TIME.name` may be one."""
-    return list(dict.fromkeys(node.name for node in walk(formulas) if node.is_Symbol))
+    return list(dict.fromkeys(node.name for node in walk(formulas) if node.is_symbol))
 
 
 def to_table(formulas: Iterable[Formula]) -> tuple[list[Row], dict[int, int]]:

@@ -22,7 +22,7 @@ def run_on_cluster(plan: Plan, chunks: Iterator[Floats], client: Any) -> Generat
     try:
         import distributed
     except ImportError:
-        raise InputError("A sweep on a cluster needs Dask. Install it with: pip install 'odeleap[dask]'") from None
+        raise InputError("A sweep on a cluster needs Dask. In odeleap's clone, run: pip install '.[dask]'") from None
 
     # Every task carries the plan, so that no worker holds anything that its death would lose.
     packed = pickle.dumps(plan)

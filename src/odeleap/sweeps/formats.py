@@ -86,7 +86,7 @@ class Zarr:
         try:
             import zarr
         except ImportError:
-            raise InputError("Zarr is not installed. Run pip install 'odeleap[zarr]', or write a .csv.") from None
+            raise InputError("Zarr is missing. Write a .csv, or in the clone run: pip install '.[zarr]'") from None
         self._zarr, self._plan, self._runs, self._chunk = zarr, plan, runs, chunk
         self._arrays: dict[str, Any] = {}
 

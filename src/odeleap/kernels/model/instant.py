@@ -22,14 +22,14 @@ def sources_of_nan(equations: Equations, state: State, values: Mapping[str, floa
             return not math.isfinite(scope.number(formula).detail)
 
         def operands(formula: Formula) -> list[Formula]:
-            if formula.is_Symbol:
+            if formula.is_symbol:
                 return [rules[formula.name]] if formula.name in rules else []
             if operator_of(formula) == "select":
                 return [formula.args[1 if scope.truth(formula.args[0]).detail else 2]]
             return list(formula.args)
 
         origin = state.rate if is_broken(state.rate) or state.volume is None else state.volume
-        while broken := [one for one in operands(origin) if is_broken(one) and not one.is_Number]:
+        while broken := [one for one in operands(origin) if is_broken(one) and not one.is_number]:
             origin = broken[0]
         # Whatever is divided by zero is not to blame.
         if operator_of(origin) == "divide" and scope.number(origin.args[1]).detail == 0:

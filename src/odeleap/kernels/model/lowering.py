@@ -83,7 +83,7 @@ class Scope:
         return self._lowered[id(root[0]), root[1]][1]
 
     def _operands(self, formula: Formula, strict: bool) -> list[_Task]:
-        if formula.is_Symbol:
+        if formula.is_symbol:
             definition = self._definitions[formula.name]
             return [] if isinstance(definition, Value) else [(definition, strict)]
         strict = strict or operator_of(formula) in _DISCRETE
@@ -92,7 +92,8 @@ class Scope:
     def _apply(self, formula: Formula, operands: list[Value], strict: bool) -> Value:
         match operator := operator_of(formula):
             case "symbol":
-                return operands[0] if operands else self._definitions[formula.name]
+                definition = self._definitions[formula.name]
+                return definition if isinstance(definition, Value) else operands[0]
             case "number":
                 return constant(float(formula))
             case "not":

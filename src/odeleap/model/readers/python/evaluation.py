@@ -32,7 +32,7 @@ class Evaluator:
         row = {id(node): index for index, node in enumerate(self.nodes)}
         self._results = [row[id(formula)] for formula in formulas]
         self._steps = [(operator_of(node), [row[id(operand)] for operand in node.args]) for node in self.nodes]
-        self._numbers = {index: np.float64(float(node)) for index, node in enumerate(self.nodes) if node.is_Number}
+        self._numbers = {index: np.float64(float(node)) for index, node in enumerate(self.nodes) if node.is_number}
 
     def __call__(self, symbols: Mapping[str, Any]) -> Any:
         """A row for each formula, and a column for each point."""

@@ -136,9 +136,9 @@ def _cut(condition: Formula) -> tuple[str, float, bool] | None:
     """Write a comparison of a symbol with a number as `(symbol < edge) == is_below`."""
     if (operator := operator_of(condition)) not in ("less", "less_equal"):
         return None
-    is_below = condition.args[0].is_Symbol
+    is_below = condition.args[0].is_symbol
     variable, bound = condition.args if is_below else condition.args[::-1]
-    if not (variable.is_Symbol and bound.is_Number and math.isfinite(edge := float(bound))):
+    if not (variable.is_symbol and bound.is_number and math.isfinite(edge := float(bound))):
         return None
     return variable.name, edge if (operator == "less") == is_below else math.nextafter(edge, math.inf), is_below
 

@@ -119,7 +119,7 @@ class MathReader:
             return self._evaluate(function.steps, dict(zip(function.arguments, operands, strict=True)), element)
 
         def rate_of(operand: Formula) -> Formula:
-            if not operand.is_Symbol or operand == TIME:
+            if not operand.is_symbol or operand == TIME:
                 raise unsupported(self.name, "rateOf of a formula", element, "Apply it to one name.")
             return self.rate_of(operand.name, element)
 

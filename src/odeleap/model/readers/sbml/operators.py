@@ -22,12 +22,12 @@ class Operator(NamedTuple):
 def _minus(first: Formula, *second: Formula) -> Formula:
     if second:
         return derived.subtract(first, *second)
-    return number(-float(first)) if first.is_Number else negate(first)
+    return number(-float(first)) if first.is_number else negate(first)
 
 
 def _root(*operands: Formula) -> Formula:
     degree, x = (number(2), *operands)[-2:]
-    exponent = number(1 / float(degree)) if degree.is_Number and float(degree) else reciprocal(degree)
+    exponent = number(1 / float(degree)) if degree.is_number and float(degree) else reciprocal(degree)
     return apply("power", x, exponent)
 
 

@@ -144,7 +144,7 @@ def _add_fluxes(quantities: Quantities, reaction: Any, maths: MathReader, target
                 raise ModelError(f"{quantities.model_name}: {element} changes '{species.name}', which is no species.")
             species.fluxes = species.fluxes or []
             count = _stoichiometry(quantities, reference, maths, targets, element)
-            if count.is_Number:
+            if count.is_number:
                 net[species.name] += sign * float(count)
             else:
                 species.fluxes.append(multiply(count if sign > 0 else negate(count), rate))

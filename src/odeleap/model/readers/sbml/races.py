@@ -47,8 +47,8 @@ def _conditions(trigger: Formula) -> list[Formula]:
 def _may_tie(one: Formula, other: Formula, defaults: dict[str, Formula]) -> bool:
     if (TIME.name in names_in(one)) != (TIME.name in names_in(other)):
         return False  # they are equal for an instant at most
-    first, second = (defaults[each.name] if each.is_Symbol and each.name in defaults else each for each in (one, other))
-    return not (first.is_Number and second.is_Number) or float(first) == float(second)
+    first, second = (defaults[each.name] if each.is_symbol and each.name in defaults else each for each in (one, other))
+    return not (first.is_number and second.is_number) or float(first) == float(second)
 
 
 def _cancels(event: Event, victim: Event, rule_reads: Reads) -> bool:
