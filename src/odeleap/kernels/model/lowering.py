@@ -140,8 +140,8 @@ class Scope:
         leaves = {leaf: partial(actual, symbol(name)) for leaf, name in self._free.names.items()}
         numerator, denominator = (self._free.number(multiply(*some), strict) for some in (sharing, vanishing))
         limit = limit_of(numerator, denominator, leaves)
-        used = {id(one) for one in (*sharing, *vanishing)}
-        gain, loss = (math.prod(actual(one) for one in some if id(one) not in used) for some in (above, below))
+        gain = math.prod(actual(one) for one in above if one not in sharing)
+        loss = math.prod(actual(one) for one in below if one not in vanishing)
         result = select(limit.is_near, limit.value * gain / loss, value)
         self.quotients.append(Quotient(result, value, [actual(one) for one in vanishing], limit))
         return result
