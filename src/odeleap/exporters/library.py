@@ -74,7 +74,7 @@ class Library:
         return {
             **{role: kernels.add(recipe) for role, recipe in (more or {}).items()},
             "name": self.name,
-            "job": trained_for,
+            "trained_for": trained_for,
             "latest": trained_for.latest if trained_for else math.inf,
             "names": {"state": model.states, "parameter": self.varied, "observed": self.observed},
             "defaults": [model.parameters[name] for name in self.varied],

@@ -47,7 +47,7 @@ class Bypass(NamedTuple):
     """Another stepper that takes a whole call."""
 
     stepper: Stepper
-    count: Callable[[int], None]  # hears how many cells it advanced
+    tally: Callable[[int], None]  # hears how many cells it advanced
 
 
 class Stepper(ABC):
@@ -93,7 +93,7 @@ class Stepper(ABC):
         if bypass := self.bypass(t is not None):
             after = bypass.stepper.step(states, dt, parameters, t, out, status)
             if len(after) and float(dt) > 0:
-                bypass.count(len(after))
+                bypass.tally(len(after))
             return after
         t = 0.0 if t is None else t
         given = as_states(states, len(self.model.states))

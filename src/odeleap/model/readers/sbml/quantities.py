@@ -148,10 +148,10 @@ def _add_fluxes(quantities: Quantities, reaction: Any, maths: MathReader, target
                 net[species.name] += sign * float(count)
             else:
                 species.fluxes.append(multiply(count if sign > 0 else negate(count), rate))
-    for name, count in net.items():
+    for name, change in net.items():
         fluxes = quantities.values[name].fluxes
-        if count and fluxes is not None:
-            fluxes.append(rate if count == 1 else multiply(number(count), rate))
+        if change and fluxes is not None:
+            fluxes.append(rate if change == 1 else multiply(number(change), rate))
 
 
 def _stoichiometry(
