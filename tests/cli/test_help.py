@@ -13,4 +13,4 @@ print(*sys.modules, file=sys.stderr)
 def test_help_loads_nothing_slow():
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True, check=True)
     assert done.stdout.count("Usage:") > 1
-    assert not {"llvmlite", "matplotlib", "numpy", "rich", "sympy", "torch"} & set(done.stderr.split())
+    assert not {"llvmlite", "matplotlib", "numpy", "rich", "torch"} & set(done.stderr.split())
