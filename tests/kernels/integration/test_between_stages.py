@@ -162,6 +162,8 @@ LIMITS = {
     "a factor on both sides": ("K = 3; V' = 0; V = 0; x' = K*V/(K*(1 - exp(-V/K)))", 1, 3),
     "a factor twice above": ("K = 3; V' = 0; V = 0; x' = K*K*V/(K*(1 - exp(-V/K)))", 1, 9),
     "a state on both sides": ("c' = 0; c = 2; V' = 0; V = 0; x' = c*V/(c*(1 - exp(-V/c)))", 1, 2),
+    "an offset that has a name only below": ("V' = 0; V = -40; c = 40; x' = (V + 40)/(1 - exp(-(V + c)))", 1, 1),
+    "a state that leaves both sides zero": ("c' = 0; c = 2; V = 0; x' = sin(c*V)/(1 - exp(-c*V/3))", 1, 3),
     "upside down": ("V' = 0; V = 1e-13; x' = (exp(V) - 1)/V", 1, 1),
     "sinc in time": ("x' = sin(time)/time", 20, sici(20)[0]),
     "passed on the way": ("c' = 1; c = -2; x' = sin(c)/c", 4, 2 * sici(2)[0]),

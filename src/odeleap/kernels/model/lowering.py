@@ -139,7 +139,7 @@ class Scope:
             return value  # it adds nothing to a quotient inside it
         leaves = {leaf: partial(actual, symbol(name)) for leaf, name in self._free.names.items()}
         numerator, denominator = (self._free.number(multiply(*some), strict) for some in (sharing, vanishing))
-        limit = limit_of(numerator, denominator, leaves)
+        limit = limit_of(numerator, denominator, self._free.parameters, leaves)
         gain = math.prod(actual(one) for one in above if one not in sharing)
         loss = math.prod(actual(one) for one in below if one not in vanishing)
         result = select(limit.is_near, limit.value * gain / loss, value)
@@ -168,7 +168,9 @@ class _FreeScope(Scope):
         parameters = {parameter.name: placeholder() for parameter in equations.parameters}
         leaves = {name: placeholder() for name, one in definitions.items() if isinstance(one, Value)} | parameters
         super().__init__(equations, {**definitions, **leaves}, leaves[TIME.name])
-        self._parameters = set(parameters.values())
+        self.parameters = set(parameters.values())
+        defaults = ((parameters[one.name], one.default) for one in equations.parameters)
+        self._negative = [leaf for leaf, default in defaults if default.is_number and float(default) < 0]
         self.names = {leaf: name for name, leaf in leaves.items()}
 
     def sharing(self, factors: Sequence[Formula], others: Sequence[Formula]) -> list[Formula]:
@@ -178,7 +180,7 @@ class _FreeScope(Scope):
 
     def may_vanish(self, above: Sequence[Formula], below: Formula) -> bool:
         numerators = [self.number(one, strict=False) for one in above]
-        return may_vanish_together(numerators, self.number(below, strict=False), self._parameters)
+        return may_vanish_together(numerators, self.number(below, strict=False), self.parameters, self._negative)
 
     def _with_limit(self, formula: Formula, value: Value, strict: bool) -> Value:
         return value

@@ -15,6 +15,8 @@ from odeleap.model.derived import is_number
 from odeleap.model.formulas import Formula, operator_of
 
 _MOST_PARTS = 48  # of a product that is searched, which keeps lowering linear in a model's size
+_CREEP = 2.0**-30  # a parameter's pace beside a state's: it shows only where the states change neither side
+_ALIKE = 1e-3  # two directions' limits, which float32 holds to the root of its precision
 _SLIVER = 1e-10  # of the sizes of a denominator's terms. Tuned: two roots that are nearer than this pass for one.
 # The limit and the quotient agree within this many bounds on their rounding, plus this share for their curvature.
 # Tuned: tighter leaves a 0/0 unmended, and looser mends a pole that lies beside a root.
@@ -64,28 +66,45 @@ def _read_by_functions(*values: Value) -> set[Value]:
     return leaves_of(*(one for one in walk(values, by_meaning=True) if op_of(one) in functions))
 
 
-def may_vanish_together(numerators: Sequence[Value], denominator: Value, parameters: Collection[Value]) -> bool:
-    """Where this errs, a cell fails at the 0/0. It spares the common rate laws the cost of looking."""
+def may_vanish_together(
+    numerators: Sequence[Value], denominator: Value, parameters: Collection[Value], negative: Collection[Value]
+) -> bool:
+    """Where this errs, a cell fails at the 0/0. It spares the common rate laws the cost of looking.
+
+    Parameters are taken to be positive, apart from the `negative` ones.
+    """
     above, below = leaves_of(*numerators), leaves_of(denominator)
     if above.isdisjoint(below):
         return False
     if denominator in parameters:  # as in (1 - exp(-k t)) / k
         return denominator in _read_by_functions(*numerators)
-    if signs_of([denominator], [one for one in below if one not in parameters])[denominator].is_positive:
+    if signs_of([denominator], [one for one in below if one not in parameters], negative)[denominator].is_positive:
         return False
+    if not above.isdisjoint(_read_by_functions(denominator)):  # as in (A + B V) / (C + exp(V))
+        return True
     # The K of x / (K + 1 - x) moves the denominator's root, and not the numerator's.
     [terms] = expanded([denominator])
     return not any(term in parameters and term not in above for term in terms)
 
 
-def limit_of(numerator: Value, denominator: Value, actual: Mapping[Value, Callable[[], Value]]) -> Limit:
-    """L'Hôpital's rule, in a direction in which all the denominator's leaves move. `actual` fills those in."""
-    leaves = sorted(leaves_of(denominator), key=attrgetter("serial"))
-    variables = [one for one in leaves if not actual[one]().is_constant()] or leaves
+def limit_of(
+    numerator: Value, denominator: Value, parameters: Collection[Value], actual: Mapping[Value, Callable[[], Value]]
+) -> Limit:
+    """L'Hôpital's rule, along the leaves that both sides read. `actual` fills the leaves in.
 
-    def slopes(*values: Value) -> list[Value]:
-        found = gradients(values, variables)  # weighed unequally, or x - y would not move
-        return [sum((slope * math.sqrt(k + 1) for k, slope in one.items()), constant(0)) for one in found]
+    Any other leaf moves only one side's root, as the c of (V + 40) / (V + c) does. Where the direction still matters,
+    time and the states decide it. So the limit does not depend on which parameters a caller passes.
+    """
+    leaves, read_above = sorted(leaves_of(denominator), key=attrgetter("serial")), leaves_of(numerator)
+    states = [one for one in leaves if one not in parameters]
+    variables = states or leaves
+    shared = [one for one in leaves if one in read_above]
+    has_state = any(one not in parameters for one in shared)
+    # Unequal, or x - y would not move.
+    paces = [math.sqrt(k + 1) * (_CREEP if has_state and one in parameters else 1) for k, one in enumerate(shared)]
+
+    def slopes(*values: Value, paces: Sequence[float] = paces) -> list[Value]:
+        return [sum((slope * paces[k] for k, slope in one.items()), constant(0)) for one in gradients(values, shared)]
 
     above, below = slopes(numerator, denominator)
     noise_above, noise_below = rounding_bounds([numerator, denominator])
@@ -94,10 +113,14 @@ def limit_of(numerator: Value, denominator: Value, actual: Mapping[Value, Callab
     # Where they differ by more than rounding explains, the two roots are close but not the same.
     by_limit, by_quotient = denominator * above, numerator * below
     agree = abs(by_limit - by_quotient) <= noise * (_NOISE_MARGIN * eps) + abs(by_limit) * _CURVATURE
+    if not has_state and len(shared) > 1:  # nothing decides the direction, so it must not matter
+        other_above, other_below = slopes(numerator, denominator, paces=[1 / pace for pace in paces])
+        agree &= abs(above * other_below - other_above * below) <= abs(above * other_below) * _ALIKE
     is_near, value = (abs(by_limit) <= noise * math.sqrt(eps)) & agree & (abs(below) > 0), above / below
 
     is_flat_root = equal(numerator, 0) & equal(denominator, 0) & equal(above, 0)
-    if is_corner := len(variables) > 1 and not signs_of([denominator], [])[denominator].minus:
+    signs = signs_of([denominator], states)[denominator]
+    if is_corner := len(states) > 1 and not (signs.minus or signs.is_positive):
         is_near, value = is_flat_root, constant(0)  # x y / (x + y) has a limit, and x / (x + y) has none
     elif op_of(denominator) in PRODUCTS:
         is_double, (bend_above, bend_below) = is_flat_root & equal(below, 0), slopes(above, below)

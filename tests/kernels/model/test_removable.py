@@ -1,0 +1,39 @@
+"""The limit at a 0/0, however its constants are written and whichever of them the caller passes."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from odeleap import Model
+
+# Each is 0/0 at V = -40, where its limit is 1.
+GATES = {
+    "(V + 40)/(1 - exp(-(V + c)))": {"c": 40},
+    "0.1*(V + b)/(1 - exp(-(V + c)/10))": {"b": 40, "c": 40},
+    "(a*V + b)/(1 - exp(-(V + c)/k))": {"a": 0.125, "b": 5, "c": 40, "k": 8},
+    "(V + c)/k/(1 - exp(-(V + c)/k))": {"c": 40, "k": 10},
+    "(A + B*V)/(C + exp((V + D)/F))": {"A": -5, "B": -0.125, "C": -1, "D": 40, "F": -8},
+    "(V + 40)/(C - exp(-(V + 40)))": {"C": 1},
+}
+
+
+def rates(formula, constants, is_state):
+    """With no parameter passed, with each alone, and with all."""
+    values = constants | {"V": -40}
+    text = "".join(f"{name} = {value}; " for name, value in values.items()) + "V' = 0; " * is_state
+    model, names = Model.load(f"{text}m' = {formula}; m = 0"), [*(constants if is_state else values)]
+    for passed in {(), *combinations(names, 1), tuple(names)}:
+        yield model.rates(model.initial_state(), {name: values[name] for name in passed})[0, model.states.index("m")]
+
+
+@pytest.mark.parametrize("is_state", [True, False])
+@pytest.mark.parametrize("formula", GATES)
+def test_a_gate_has_its_limit(formula, is_state):
+    np.testing.assert_allclose([*rates(formula, GATES[formula], is_state)], 1, rtol=1e-7)
+
+
+def test_a_limit_that_depends_on_the_direction_follows_the_state_or_is_nan():
+    formula = "(V + 5*k)/(1 - exp(-(V + 40)/k))"
+    np.testing.assert_allclose([*rates(formula, {"k": 8}, is_state=True)], 8, rtol=1e-7)
+    assert np.isnan([*rates(formula, {"k": 8}, is_state=False)]).all()
