@@ -114,3 +114,15 @@ def test_a_disagreement_names_the_point(f, advice):
 )
 def test_poles_and_rounding_are_no_disagreement(f):
     assert from_function(f, [1.0]).columns == ("y0",)
+
+
+@pytest.mark.parametrize(
+    ("f", "message"),
+    [
+        (lambda t, y: [0 if t < 50 else -decay * y[0]], "NameError: name 'decay'"),  # noqa: F821
+        (lambda t, y: [0 if t < 50 else np.expp(y[0])], "AttributeError: module 'numpy'"),
+    ],
+)
+def test_a_misspelt_name_in_a_late_branch_is_refused(f, message):
+    with pytest.raises(ModelError, match=f"at line.*{message}"):
+        from_function(f, [1])

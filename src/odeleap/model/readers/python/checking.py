@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,10 @@ def disagreement(
     rates: Sequence[Formula],
     assumptions: Sequence[Formula],
 ) -> Disagreement | None:
-    """Find a point where `f` gives a finite rate, and the formulas another. Raise what `f` does if it always fails."""
+    """Find a point where `f` gives a finite rate, and the formulas another.
+
+    Raise what `f` does if it always fails, or if it misspells a name anywhere.
+    """
     leaves = arguments.leaves.values()
     names = [TIME.name, *starts, *(name for leaf in leaves for name in leaf.names)]
     start = np.concatenate([[0], list(starts.values()), *(leaf.defaults for leaf in leaves)])
@@ -57,6 +61,8 @@ def disagreement(
         expected = function(points)
         if len(function.failures) == points.shape[1]:
             raise function.failures[0]
+        for error in filter(_is_misspelling, function.failures):
+            raise error
         got = np.hstack(
             [evaluator(symbols(part)) for part in np.array_split(points, points.shape[1] // count + 1, axis=1)]
         )
@@ -72,6 +78,11 @@ def disagreement(
                     point = _described(symbols(points[:, column]), rates[row], list(starts)[row])
                     return Disagreement(list(starts)[row], point, expected[row, column], got[row, column])
     return None
+
+
+def _is_misspelling(error: Exception) -> bool:
+    """Other exceptions may only mean that the point is outside the function's domain."""
+    return type(error) is NameError or (isinstance(error, AttributeError) and isinstance(error.obj, ModuleType))
 
 
 class _OnNumbers:
