@@ -11,10 +11,9 @@ from odeleap.forecaster.scaling import FEATURES, SLOPE, Scaling
 from odeleap.forecaster.windows import Rows, Windows
 from odeleap.kernels.networks.forecasting import GATES
 from odeleap.stepping.arguments import Floats
-from odeleap.training.tensors import zeros
+from odeleap.training.tensors import BIAS, zeros
 
 BATCH_SIZE = 192  # tuned: a larger batch gives a steadier gradient, and fewer steps in the budget
-_BIAS = -1  # the last column of a matrix
 _LARGEST_BLOCK = 256  # SOAP keeps a square matrix for each side of a block
 _MOST_FAVOUR = 10  # tuned: a window is drawn for its movement up to so many times the mean, so that jolts do not rule
 _FED_BACK = 16  # of a batch, tuned: windows whose history is the network's own forecast, as it is in `extend`
@@ -54,7 +53,7 @@ class Lstm:
         columns = self._inputs + hidden + 1
         drawn = random.standard_normal((GATES * hidden, columns))
         self.gates = torch.from_numpy(drawn / math.sqrt(2 * columns)).float()
-        self.gates[forget_rows(hidden), _BIAS] = 1  # start out remembering (Jozefowicz et al. 2015)
+        self.gates[forget_rows(hidden), BIAS] = 1  # start out remembering (Jozefowicz et al. 2015)
         self.head = zeros(dataset.scaling.reach.size, columns)  # which predicts no change
         self.blocks = _blocks(self.gates, self.head)
         # Only a frame for the weights above, which draws none of the caller's randomness.
@@ -80,12 +79,12 @@ class Lstm:
     def forward(self, features: torch.Tensor, gates: torch.Tensor, head: torch.Tensor) -> torch.Tensor:
         weights = {
             "weight_ih_l0": gates[:, : self._inputs].contiguous(),
-            "weight_hh_l0": gates[:, self._inputs : _BIAS].contiguous(),
-            "bias_ih_l0": gates[:, _BIAS].contiguous(),
+            "weight_hh_l0": gates[:, self._inputs : BIAS].contiguous(),
+            "bias_ih_l0": gates[:, BIAS].contiguous(),
             "bias_hh_l0": zeros(len(gates)),
         }
         _, (units, _) = torch.func.functional_call(self._module, weights, (features,))
-        return torch.addmm(head[:, _BIAS], torch.cat([features[:, -1], units[0]], dim=1), head[:, :_BIAS].T)
+        return torch.addmm(head[:, BIAS], torch.cat([features[:, -1], units[0]], dim=1), head[:, :BIAS].T)
 
     def _feed_back(self, ends: Rows, recent: Floats) -> None:
         """Trained on exact histories alone, the network would take its own small errors for signal."""

@@ -30,7 +30,8 @@ class PaperNetwork(torch.nn.Module):
             self.linear = torch.nn.Linear(HIDDEN, STATES, dtype=torch.float32)
 
     def forward(self, states: torch.Tensor) -> torch.Tensor:
-        return self.linear(self.lstm(states[None])[0][0])
+        [hidden], _ = self.lstm(states[None])  # a sequence of one step
+        return self.linear(hidden)
 
     @torch.no_grad()
     def as_kernel(self) -> Callable[[Floats], Floats]:

@@ -17,7 +17,7 @@ from odeleap.training.loop import descend
 from odeleap.training.replay import draw_in_proportion
 from odeleap.training.samples import Sampler
 from odeleap.training.sensitivity import errors_later
-from odeleap.training.tensors import tensor_of
+from odeleap.training.tensors import BIAS, tensor_of
 from odeleap.training.variants import admitted
 from odeleap.verification.trial import Score, Trial
 
@@ -160,7 +160,7 @@ def train_critic(
 
     descend([first, second], gradients, steps, _RATE, clock, seconds)
     scores = all_scores(inputs[: labelled.ordinary])
-    whitened_weights, biases = first[:, :-1], first[:, -1]
+    whitened_weights, biases = first[:, :BIAS], first[:, BIAS]
     matrix = whitened_weights.double() @ whiten.T
     plain = torch.cat([matrix, (biases - matrix @ centre)[:, None]], dim=1)
     return torch.cat([plain.float().ravel(), second.ravel()]).numpy(), scores.numpy()

@@ -11,10 +11,12 @@ from odeleap.stepping.arguments import Floats
 from odeleap.stepping.threads import run_together
 from odeleap.training.replay import Draw, ReplayBuffer
 from odeleap.training.tape import Tape, matrices_of
-from odeleap.training.tensors import zeros
+from odeleap.training.tensors import BIAS, zeros
 
-# The first four are tuned. Windows teach what errors add up to, and single steps how to return to the run.
+# The sizes are tuned. Windows teach what errors add up to, and single steps how to return to the run.
 _SINGLE_STEPS, _ROLLED_STEPS = 256, 1280  # in one batch
+# Tuned: this share of the draws has shorter windows, down to that share of the longest, and so more different starts.
+_SHORTENED, _SHORTEST = 0.5, 0.25
 _LONGEST_WINDOW = 40  # a longer one sees more of an error's growth, and leaves fewer windows in a batch
 _ROLLOUT_EMPHASIS = 3.0  # the windows' weight in the loss, beside the single steps'
 _CAPACITY = _SINGLE_STEPS + _ROLLED_STEPS
@@ -70,7 +72,8 @@ class Learner:
 
     def _draw(self, singles: ReplayBuffer, runs: ReplayBuffer, window_share: float) -> list[tuple[Draw, Draw]]:
         longest = min(runs.steps, _LONGEST_WINDOW) ** min(window_share, 1)
-        length = math.ceil(longest * self._random.uniform(0.25, 1) if self._random.random() < 0.5 else longest)
+        is_shortened = self._random.random() < _SHORTENED
+        length = math.ceil(longest * self._random.uniform(_SHORTEST, 1) if is_shortened else longest)
         lanes, parts = self._tapes[0].lanes, len(self._tapes)
         groups, steps = max(1, _ROLLED_STEPS // parts // length // lanes), _SINGLE_STEPS // parts
         first = singles.draw((_DRAWN_AT_ONCE, steps // lanes, 1, lanes), self._random)
@@ -91,4 +94,5 @@ class Learner:
 
 def _copy_into(target: torch.Tensor, source: torch.Tensor) -> None:
     """Each row keeps its weights at the start and its bias at the end."""
-    target[..., : source.shape[-1] - 1], target[..., -1] = source[..., :-1], source[..., -1]
+    weights = source[..., :BIAS]
+    target[..., : weights.shape[-1]], target[..., BIAS] = weights, source[..., BIAS]

@@ -9,6 +9,8 @@ import torch
 from odeleap.training.clock import Clock
 from odeleap.training.soap import Soap
 
+_STEPS_PER_LOOK = 16  # at the clock
+_SETTLING = 0.1  # of the time, before the pace is judged. Tuned: less mistakes the slow first steps for the pace.
 _WARM_UP_STEPS = 50  # tuned; about as many as the optimiser's averages take to fill
 _STEPS_AFTER_INTERRUPT = 400  # at most: more end at a lower error, and keep the user waiting
 
@@ -31,7 +33,7 @@ def descend(
         while progress < 1:
             if clock.interrupted:
                 stride = max(stride, 1 / _STEPS_AFTER_INTERRUPT)
-            elif step % 16 == 15 and (spent := clock.elapsed - started) > 0.1 * seconds:
+            elif (step + 1) % _STEPS_PER_LOOK == 0 and (spent := clock.elapsed - started) > _SETTLING * seconds:
                 # Stride so as to finish in time at the pace so far. The first steps are slow, and say little.
                 stride = max(1 / steps, (1 - progress) * spent / step / max(seconds - spent, 1e-9))
                 clock.cut_in |= stride > 1 / steps

@@ -4,6 +4,8 @@ import torch
 
 from odeleap.stepping.arguments import Floats
 
+BIAS = -1  # the last column of a layer's matrix
+
 
 def zeros(*shape: int) -> torch.Tensor:
     return torch.zeros(shape, dtype=torch.float32, device="cpu")

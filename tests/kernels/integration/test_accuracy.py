@@ -48,7 +48,7 @@ PROBLEMS = {
 
 
 @pytest.mark.parametrize("problem", PROBLEMS)
-@pytest.mark.parametrize("method", ORDERS)
+@pytest.mark.parametrize("method", METHODS)
 def test_order_of_convergence(method, problem):
     function, exact = PROBLEMS[problem]
     model = Model.from_function(function, [0, 0])

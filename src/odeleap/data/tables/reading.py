@@ -140,8 +140,9 @@ def _parse(path: str, file: Iterable[str]) -> Table:
     top = list(islice(rows, _SAMPLE_LINES))
     if not top:
         raise InputError(f"{path} is empty. It should hold a table.")
-    if separator == " " and sample[0].startswith('"') and {len(cells) for _, cells in top[1:]} == {len(top[0][1]) + 1}:
-        top[0][1].insert(0, "")  # R's write.table leaves the column of row names out of the header
+    first, *others = (cells for _, cells in top)
+    if separator == " " and sample[0].startswith('"') and set(map(len, others)) == {len(first) + 1}:
+        first.insert(0, "")  # R's write.table leaves the column of row names out of the header
 
     body = _without_title(top)
     header_line, header = body[0]
@@ -188,13 +189,14 @@ def _rows(path: str, lines: Iterable[str], separator: str) -> Iterator[_Row]:
 
 def _without_title(top: list[_Row]) -> list[_Row]:
     """Drop the lines of text at the top that are narrower than the table."""
-    widths = Counter(len(cells) for _, cells in top if any(map(_is_value, cells))) or Counter(len(c) for _, c in top)
+    rows = [cells for _, cells in top]
+    widths = Counter(len(cells) for cells in rows if any(map(_is_value, cells))) or Counter(map(len, rows))
     [(usual, _)] = widths.most_common(1)
-    first = list(dropwhile(lambda row: len(row[1]) < usual and not _is_value(row[1][0]), top))
+    rows = list(dropwhile(lambda cells: len(cells) < usual and not _is_value(cells[0]), rows))
     # Between spaces, a title can have more words than the table has columns. The header then comes next.
-    while len(first) > 2 and len(first[0][1]) > len(first[1][1]) == usual and not any(map(_is_value, first[1][1])):
-        del first[0]
-    return first
+    while len(rows) > 2 and len(rows[0]) > len(rows[1]) == usual and not any(map(_is_value, rows[1])):
+        del rows[0]
+    return top[len(top) - len(rows) :]
 
 
 def _gather(path: str, rows: Iterator[_Row], width: int) -> tuple[npt.NDArray[np.int64], Texts]:

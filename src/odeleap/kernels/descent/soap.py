@@ -30,7 +30,7 @@ class DescentKernel:
             gradient, left, left_transposed, right, mean, square, halfway, step = (
                 array_argument(name, "f32") for name in names
             )
-            size = convert(scalar_argument("size", "f64"), "f32")
+            rate = convert(scalar_argument("rate", "f64"), "f32")
             first, second = scratch(width), scratch(width)
             for read, written in row_groups(height):
                 basis = read_rows(left_transposed, read, height)
@@ -41,7 +41,7 @@ class DescentKernel:
                     rotated = second[k]
                     means[k] = average = MOMENTUM * means[k] + (1 - MOMENTUM) * rotated
                     squares[k] = power = DECAY * squares[k] + (1 - DECAY) * rotated * rotated
-                    second[k] = (MOMENTUM * average + (1 - MOMENTUM) * rotated) * size / sqrt(power + _LEAST_POWER)
+                    second[k] = (MOMENTUM * average + (1 - MOMENTUM) * rotated) * rate / sqrt(power + _LEAST_POWER)
                 _product(right, (width, width), (width, 1), second, first)
                 for matrix, columns in ((mean, means), (square, squares), (halfway, first)):
                     write_rows(matrix, written, columns)

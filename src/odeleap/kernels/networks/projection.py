@@ -100,9 +100,9 @@ def _correct(
 def _pools(laws: Sequence[Mapping[Feature, float]], units: Sequence[float]) -> list[_Pool]:
     alike: dict[tuple[tuple[int, float], ...], dict[Feature, float]] = {}
     for one in dict.fromkeys(one for law in laws for one in law):
-        weights = [(k, law[one]) for k, law in enumerate(laws) if one in law]
-        first = weights[0][1]
-        alike.setdefault(tuple((k, weight / first) for k, weight in weights), {})[one] = first
+        weights = {k: law[one] for k, law in enumerate(laws) if one in law}
+        first, *_ = weights.values()
+        alike.setdefault(tuple((k, weight / first) for k, weight in weights.items()), {})[one] = first
     pools = []
     for proportions, members in alike.items():
         unit = coarse_unit(max(abs(weight) * one.scale for one, weight in members.items()))
