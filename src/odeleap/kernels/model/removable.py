@@ -61,8 +61,7 @@ def leaves_of(*values: Value) -> set[Value]:
     return {one for one in walk(values, by_meaning=True) if one.op is Op.PLACEHOLDER}
 
 
-def _read_by_functions(*values: Value) -> set[Value]:
-    functions = LIBM - {Op.POW}
+def _read_by_functions(*values: Value, functions: Collection[Op] = LIBM - {Op.POW}) -> set[Value]:
     return leaves_of(*(one for one in walk(values, by_meaning=True) if op_of(one) in functions))
 
 
@@ -80,7 +79,7 @@ def may_vanish_together(
         return denominator in _read_by_functions(*numerators)
     if signs_of([denominator], [one for one in below if one not in parameters], negative)[denominator].is_positive:
         return False
-    if not above.isdisjoint(_read_by_functions(denominator)):  # as in (A + B V) / (C + exp(V))
+    if not above.isdisjoint(_read_by_functions(denominator, functions=[Op.EXP])):  # as in (A + B V) / (C + exp(V))
         return True
     # The K of x / (K + 1 - x) moves the denominator's root, and not the numerator's.
     [terms] = expanded([denominator])
@@ -100,6 +99,11 @@ def limit_of(
     variables = states or leaves
     shared = [one for one in leaves if one in read_above]
     has_state = any(one not in parameters for one in shared)
+    if has_state:  # moving the constants too is costly, and is needed only if nothing else moves the denominator
+        moving = [one for one in shared if not actual[one]().is_constant()]
+        [gradient] = gradients([denominator], moving)
+        if not all(slope.is_constant(0) for slope in substitute([*gradient.values()], actual)):
+            shared = moving
     # Unequal, or x - y would not move.
     paces = [math.sqrt(k + 1) * (_CREEP if has_state and one in parameters else 1) for k, one in enumerate(shared)]
 
