@@ -111,8 +111,13 @@ def test_lateral_inhibition_forms_the_solvers_pattern(inhibition):
     assert senders == pytest.approx(senders_and_leaps(Solver(inhibition.model), 1e-4)[0], abs=0.02)
 
 
-def test_a_pattern_grows_from_differences_that_float32_cannot_show(inhibition):
+@pytest.mark.parametrize("noise", [1e-10, 1e-12, 1e-15])
+def test_a_pattern_grows_from_differences_that_float32_cannot_show(inhibition, noise):
     """Rounding decides which pattern. At most a third of the cells can be senders with no sender beside them."""
-    senders, leaped = senders_and_leaps(inhibition, 1e-10)
+    senders, leaped = senders_and_leaps(inhibition, noise)
     assert leaped > 0.8
     assert 1 / 4 < senders <= 1 / 3
+
+
+def test_equal_cells_form_no_pattern(inhibition):
+    assert senders_and_leaps(inhibition, 0)[0] == 0

@@ -19,6 +19,17 @@ def coarse_unit(size: float) -> float:
     return 2.0 ** (40 * round(math.log2(size) / 40)) if 1e-300 < size < 1e290 else 1.0
 
 
+def _dithered(x: Value) -> Value:
+    """Let the last bits of a float64 move it by about the last bit of a float32.
+
+    Cells that differ at all then look different to the network, so an instability has something to grow from.
+    """
+    rest = x
+    for _ in range(2):
+        rest = rest - convert(convert(rest, "f32"), "f64")
+    return x + rest * 2.0**27  # two float32 leave at most 2**-49 of it
+
+
 @dataclass(frozen=True)
 class Feature:
     """One input of the network: (transform(value / scale) - centre) / spread.
@@ -36,8 +47,9 @@ class Feature:
     def unit(self) -> float:
         return coarse_unit(self.scale)
 
-    def encode(self, value: Value) -> Value:
-        x = convert(value * (1 / self.scale), "f32")
+    def encode(self, value: Value, dithers: bool = False) -> Value:
+        x = value * (1 / self.scale)
+        x = convert(_dithered(x) if dithers else x, "f32")
         if self.transform != "linear":
             x = sqrt(maximum(x + ROOT_OFFSET, ROOT_OFFSET)) if self.transform == "root" else log(x)
         return x * (1 / self.spread) - self.centre / self.spread

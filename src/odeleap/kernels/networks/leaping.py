@@ -105,8 +105,9 @@ class LeapKernel:
     def _check_and_encode(self, values: dict[str, Value], t: Value, verdict: Verdict) -> Array:
         activations = scratch(self.critic.shape.activations)
         unchecked = self.encoding.ranges_by_name
+        dithered = len(self.encoding.predicted) if self.layout.states == "f64" else 0
         for k, feature in enumerate(self.encoding.features):
-            activations[k] = feature.encode(values[feature.name])
+            activations[k] = feature.encode(values[feature.name], dithers=k < dithered)
             if bounds := unchecked.pop(feature.name, None):  # now, while the value is in a register
                 verdict.require(_outside(bounds), within(bounds, values))
             if feature.name == TIME.name:
