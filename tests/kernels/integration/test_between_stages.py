@@ -23,6 +23,11 @@ SWITCHES = {
     "window by abs": ("d' = -0.1*d; d = 10; x' = piecewise(1, abs(d - 4.1) < 0.1, 0)", 240, 10 * log(4.2 / 4)),
     "window by a square": ("d' = -0.1*d; d = 10; x' = piecewise(1, (d - 4.1)^2 < 0.01, 0)", 240, 10 * log(4.2 / 4)),
     "window far down": ("d' = -d; d = 1; x' = piecewise(1, d > 1e-20 && d < 2e-20, 0)", 100, log(2)),
+    "beyond a burst that stalls": (
+        "a' = -1e16*a*exp(-100*b); b' = 1e16*a*exp(-100*b); a = 1; b = 0; x' = piecewise(1, b > 0.9, 2)",
+        100,
+        200,
+    ),
     "tent by max": ("c' = 1; c = 0; x' = max(0, 0.1 - abs(c - 37))", 1000, 0.01),
     "tent in time by min": ("x' = 1 - min(1, abs(time - 37) / 0.01)", 1000, 0.01),
     "daily by a clock": ("c' = 1; c = 0; x' = piecewise(2, rem(c, 24) > 8 && rem(c, 24) < 9, 0)", 24 * 365, 730),

@@ -13,13 +13,13 @@ from odeleap.kernels.integration.methods import Attempt
 from odeleap.kernels.integration.paths import Extension, Trajectory
 from odeleap.kernels.integration.switches import SAME, Switch
 from odeleap.kernels.model.dynamics import Dynamics
-from odeleap.kernels.vectors import ZERO, Vector, either, view
+from odeleap.kernels.vectors import ZERO, Index, Vector, either, view
 
 # These are tuned. With smaller shares a cell follows a switch more closely, and takes more steps to do so.
 _END_OF_STEP = 1e-3  # this near its end, the extension is as accurate as the step
 _START_OF_STEP = 1e-8  # of the step that accuracy allows: a turn this early needs no second try
 _SLACK = 0.1  # of the states' tolerance: an excursion that is no deeper may be the step's own error
-_SLIVER = 1e-7  # of the longest step so far: the tangent is exact over it
+_SLIVER = 1e-7  # of the longest step so far: over less, the tangent is tried
 _BRIEF = 1e-3  # of the longest step so far: a shorter step is no progress
 _LEAST_SPEED = 0.01  # at a crossing, as a share of the mean speed on the way to it. Slower is only an approach.
 # With no more than brief steps between them. Fewer would take a quick series of real turns for noise or for chatter.
@@ -84,6 +84,8 @@ class Crossings:
             dynamics.space.assign(result, either(stops, path.state(done), view(result)))
             unexplained = self._is_unexplained(watched, attempt, attempt.t + done * h, view(result))
             is_false.value = stops & ~at_start & unexplained
+            with when(any_lane(stops & creeps)):
+                is_false.value |= stops & creeps & self._bends(attempt, done * h, view(result))
         stops &= ~is_false.value
         for k in self.states:  # all that rounding leaves of a fall to zero is zero
             result[k] = select(abs(result[k]) <= abs(attempt.start[k]) * max(SAME, _ULPS_OF_A_FALL * eps), 0, result[k])
@@ -104,6 +106,18 @@ class Crossings:
         slack, is_at = self._dynamics.at([self._slack(switch), self.is_at(switch)], attempt.t, attempt.start)
         leeway = select(is_at & (self._quick_turns.value >= _TURNS_BEFORE_LENIENCE), slack, -math.inf)
         return Watched(switch, self._in_use[switch] & ~ignored, slack, None if switch.in_trigger else leeway)
+
+    def _bends(self, attempt: Attempt, h: Value, end: Vector) -> Value:
+        """Whether the tangent errs, as in a burst that is brief beside the call. A state may run out along it."""
+        start, control = attempt.start, self._control
+        halfway = attempt.rates_at_end((start + end) * 0.5)
+
+        def errs(found: Value, i: Index) -> Value:
+            allowed = control.tolerance(i) + abs(end[i] - start[i]) * control.rtol
+            runs_out = abs(end[i]) <= abs(start[i]) * _END_OF_STEP
+            return found | (~runs_out & (abs(halfway[i] - attempt.slope[i]) * h > allowed))
+
+        return self._dynamics.space.fold(errs, truth(False))
 
     def _is_unexplained(self, watched: Sequence[Watched], attempt: Attempt, t: Value, y: Vector) -> Value:
         """Whether the step passed a switch that the rates do not lead across, as where a state only approaches it."""

@@ -44,7 +44,7 @@ class ErrorControl:
     def __init__(
         self, dynamics: Dynamics, y: Array, rtol: float, atol: Sequence[float] | None, lasting: Collection[int]
     ) -> None:
-        self._dynamics, self._y, self._rtol = dynamics, y, rtol
+        self._dynamics, self._y, self.rtol = dynamics, y, rtol
         space = self._space = dynamics.space
         # What is left of a `lasting` state is never negligible: it can multiply, or its sign decides something.
         self._fades = space.constants([float(k not in lasting) for k in range(space.size)])
@@ -65,12 +65,12 @@ class ErrorControl:
 
     def _least_floor(self, i: Index) -> Value:
         # Below an rtol of about 1e-5 the power is the smaller: whoever asks for many digits gets many decades too.
-        negligible = self._scale.value * min(_NEGLIGIBLE * self._rtol, self._rtol**6)
+        negligible = self._scale.value * min(_NEGLIGIBLE * self.rtol, self.rtol**6)
         return negligible * select(equal(self._y[i], 0), 1, self._fades[i]) + self._given[i]
 
     def tolerance(self, i: Index) -> Value:
         """Of a state as it is now."""
-        return abs(self._y[i]) * self._rtol + self._floor_at(i, abs(self._y[i]))
+        return abs(self._y[i]) * self.rtol + self._floor_at(i, abs(self._y[i]))
 
     def _floor_at(self, i: Index, size: Value) -> Value:
         if self._floor_share is None:
@@ -78,7 +78,7 @@ class ErrorControl:
         return minimum(self._floor_share[i] * size + self._given[i], self._floor[i])
 
     def judge(self, attempt: Attempt, share_done: Value, lanes: Value) -> Judgement:
-        y, rtol, largest = self._y, self._rtol, self.largest.value
+        y, rtol, largest = self._y, self.rtol, self.largest.value
         # A state that grows from nothing, like t**9, has the same relative error at any step size. It is judged against
         # what it will reach, while it is tiny beside the others.
         for_unseen = rtol / (share_done * share_done)
@@ -167,7 +167,7 @@ class ErrorControl:
         for i in self._space.indices():
             measured = abs(noise[i]) * _NOISE_MARGIN
             # Noise that is far below a state's tolerance now will have fallen with the state by the time it counts.
-            counts = (measured < most) & (measured * eps > abs(self._y[i]) * (_NOISE_THAT_COUNTS * self._rtol))
+            counts = (measured < most) & (measured * eps > abs(self._y[i]) * (_NOISE_THAT_COUNTS * self.rtol))
             self._floor[i] = maximum(select(counts, measured * eps, 0), self._least_floor(i))
             if self._floor_share is not None:
                 self._floor_share[i] = select(self._fades[i] > 0, math.inf, self._floor[i] / abs(self._y[i]))
