@@ -20,6 +20,7 @@ _END_OF_STEP = 1e-3  # this near its end, the extension is as accurate as the st
 _START_OF_STEP = 1e-8  # of the step that accuracy allows: a turn this early needs no second try
 _SLACK = 0.1  # of the states' tolerance: an excursion that is no deeper may be the step's own error
 _SLIVER = 1e-7  # of the longest step so far: over less, the tangent is tried
+_RUN_OUT = 1e-3  # of a state: a tangent that leaves no more has used it up, so only the moment can be off
 _BRIEF = 1e-3  # of the longest step so far: a shorter step is no progress
 _LEAST_SPEED = 0.01  # at a crossing, as a share of the mean speed on the way to it. Slower is only an approach.
 # With no more than brief steps between them. Fewer would take a quick series of real turns for noise or for chatter.
@@ -114,7 +115,7 @@ class Crossings:
 
         def errs(found: Value, i: Index) -> Value:
             allowed = control.tolerance(i) + abs(end[i] - start[i]) * control.rtol
-            runs_out = abs(end[i]) <= abs(start[i]) * _END_OF_STEP
+            runs_out = abs(end[i]) <= abs(start[i]) * _RUN_OUT
             return found | (~runs_out & (abs(halfway[i] - attempt.slope[i]) * h > allowed))
 
         return self._dynamics.space.fold(errs, truth(False))
